@@ -1,0 +1,12 @@
+from .greedy import EpsilonGreedy as EpsilonGreedy
+from .greedy import Greedy as Greedy
+from .greedy import Uniform as Uniform
+from .hidden_exploration import HiddenExploration as HiddenExploration
+from .index import Index as Index
+from .initial_sampling import InitialSampling as InitialSampling
+from .optimal import BayesOptimal as BayesOptimal
+from .optimal import Optimal as Optimal
+from .optimistic import UCB as UCB
+from .optimistic import BayesUCB as BayesUCB
+from .shield import Shield as Shield
+from .thompson import ThompsonSampling as ThompsonSampling

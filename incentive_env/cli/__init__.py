@@ -1,0 +1,1 @@
+"""The `incentive-env` command, one module a subcommand."""

@@ -1,0 +1,54 @@
+"""The entry point. A subcommand's module has `add_arguments(parser)` and `run(args)`, which returns the exit status.
+
+Those modules import the library inside `run`, so that `--help` stays quick.
+"""
+
+import argparse
+import importlib
+import sys
+import traceback
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from incentive_env.cli.options import USAGE_ERROR
+from incentive_env.evaluation.printable import printable
+from incentive_env.model.errors import InputError
+
+COMMANDS = ("bench", "evaluate", "analyze", "train", "fit", "reproduce")
+_INTERRUPTED = 130
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="incentive-env", description="Compare recommenders against Bayesian agents who obey only when it pays."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = importlib.import_module(f"incentive_env.cli.{name}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = make_parser().parse_args(argv)
+    # As with `python -m`, a policy given as `module:name` may live in the current folder. Installed modules come first.
+    sys.path.append(str(Path.cwd()))
+    args.stdout = sys.stdout
+    try:
+        # Results go to `args.stdout`. Whatever a policy prints must not end up among them.
+        with redirect_stdout(sys.stderr):
+            return int(args.run(args))
+    except (InputError, OSError) as error:
+        message = str(error)
+    except MemoryError as error:
+        message = f"out of memory: {error}"
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
+    print(f"incentive-env: error: {printable(message)}", file=sys.stderr)
+    return USAGE_ERROR

@@ -1,0 +1,71 @@
+"""The options and the output that the commands share."""
+
+import argparse
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from incentive_env.model.instance import Instance
+
+USAGE_ERROR = 2
+
+
+def add_shared(parser: argparse.ArgumentParser, repeatable: bool = False) -> None:
+    """With `repeatable`, --scenario and --seed may be given several times, and arrive as lists."""
+    action, again = ("append", "; may be repeated") if repeatable else ("store", "")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--scenario", action=action, metavar="NAME|FILE.toml", help=f"default: newcomer{again}")
+    where.add_argument(
+        "--arm", action="append", metavar="PRIOR", help="one arm's prior, such as 'beta(6,4)'; repeat it"
+    )
+    parser.add_argument("--horizon", type=int, metavar="T", help="rounds (default: the scenario's, or 100)")
+    parser.add_argument(
+        "--worlds", type=int, default=20_000, metavar="N", help="worlds to sample (default: %(default)s)"
+    )
+    parser.add_argument("--seed", type=int, action=action, default=None if repeatable else 0, help=f"default: 0{again}")
+    parser.add_argument("--method", choices=("auto", "exact", "sampled"), default="auto", help="default: auto")
+    parser.add_argument("--workers", type=int, help="cores to use, which never changes a result (default: all)")
+    add_json(parser)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+
+
+def instance_of(args: argparse.Namespace) -> "Instance":
+    from incentive_env.model.scenarios import choose_instance
+
+    return choose_instance(args.scenario, args.arm, args.horizon)
+
+
+def scoring_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments of `evaluate`."""
+    return {"worlds": args.worlds, "seed": args.seed, "method": args.method, "workers": args.workers}
+
+
+def print_json(args: argparse.Namespace, data: Mapping[str, Any]) -> None:
+    print(json.dumps(data, indent=2, allow_nan=False), file=args.stdout)
+
+
+def console(args: argparse.Namespace) -> "Console":
+    """Where results go. Markup is off, so that users' text stays text."""
+    from rich.console import Console
+
+    return Console(file=args.stdout, markup=False, emoji=False, highlight=False)
+
+
+def progress_bar() -> "Progress":
+    """A bar on standard error. Use it as a context manager."""
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+    )
+    return progress.Progress(*columns, progress.TimeElapsedColumn(), console=Console(stderr=True))

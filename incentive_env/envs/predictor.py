@@ -1,0 +1,86 @@
+"""Any policy with a Stable-Baselines3 `predict`, for playing it in the environment."""
+
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from incentive_env.envs.core import Core
+from incentive_env.evaluation.history import History
+from incentive_env.evaluation.policy import Policy, ask, draw_arms, prepared, refresh_memory
+from incentive_env.evaluation.registry import make_policy
+from incentive_env.model.arrays import Ints
+from incentive_env.model.errors import InputError
+from incentive_env.model.streams import generator
+
+
+def as_predictor(policy: object, env: Any, seed: int | None = None) -> "Predictor":
+    """Give `policy` a `predict` for `env`, which may be single or vectorised, and wrapped.
+
+    Without a `seed`, the policy's own draws follow the env's, so that `env.reset(seed=...)` repeats an episode.
+    """
+    return Predictor(make_policy(policy), env, seed)
+
+
+class Predictor:
+    """Observations are rounded and scaled, so it reads the exact history from the env that it was made for."""
+
+    def __init__(self, policy: Policy, env: Any, seed: int | None) -> None:
+        self.policy, self._env, self._seed = policy, env, seed
+        cores = _cores(env)
+        prepared(policy, cores[0].instance)
+        self._players = [_Player(policy) for _ in cores]
+        space = getattr(env, "single_observation_space", env.observation_space)
+        self._sees_raw = space == cores[0].observation_space and not hasattr(env, "normalize_obs")
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[NDArray[np.int64], Any]:
+        """The arms to recommend, and `state` unchanged. `deterministic` is ignored: the mode would be another policy."""
+        cores = _cores(self._env)
+        histories = [core.history() for core in cores]
+        if self._sees_raw and not np.array_equal(
+            np.ravel(observation), np.ravel([one.observation() for one in histories])
+        ):
+            raise InputError("this is not the latest observation of the env that was given to as_predictor")
+        arms = [
+            player.recommend(core, history, self._seed)
+            for player, core, history in zip(self._players, cores, histories, strict=True)
+        ]
+        return np.concatenate(arms).reshape(() if isinstance(self._env, gymnasium.Env) else -1), state
+
+
+class _Player:
+    """The policy's memory and generator in the worlds of one core."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self._memory, self._last_asked = policy, None, (0, 0)
+        self._rng = np.random.default_rng(0)
+
+    def recommend(self, core: Core, history: History, seed: int | None) -> Ints:
+        policy, (episode, round) = prepared(self._policy, core.instance), self._last_asked
+        if history.round > history.horizon:
+            # A vector env that is about to reset itself ignores these.
+            return np.zeros(core.size, np.int64)
+        if episode != core.episodes:
+            self._rng = generator(seed or 0, f"predictor/{core.state.worlds.keys[0]}")
+            self._memory, round = policy.start(core.size), 0
+        if self._memory is not None and history.round > round + 1:
+            raise InputError("this policy keeps memory, so it must be asked in every round of an episode")
+        history = replace(history, memory=self._memory, _rng=self._rng)
+        if history.round > round:
+            refresh_memory(policy, history)
+        self._memory, self._last_asked = history.memory, (core.episodes, history.round)
+        return draw_arms(ask(policy, history), self._rng)
+
+
+def _cores(env: Any) -> list[Core]:
+    """The core of one of our faces, or one for each copy in Gymnasium's or SB3's own vector envs."""
+    inner = getattr(env, "unwrapped", env)
+    if hasattr(inner, "core"):
+        return [inner.core]
+    if hasattr(inner, "get_attr"):
+        return list(inner.get_attr("core"))
+    raise InputError(f"as_predictor needs an IncentivizedBandit env, not {env!r:.60}")

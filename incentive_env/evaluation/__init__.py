@@ -1,0 +1,1 @@
+"""The harness: the policy interface, the two engines, the audit and reports."""

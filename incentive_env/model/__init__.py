@@ -1,0 +1,1 @@
+"""The model: priors, instances, worlds and the obedience rule."""

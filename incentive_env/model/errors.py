@@ -1,0 +1,58 @@
+"""The errors that users can cause, and the checks that raise them.
+
+All are `ValueError`s: Stable-Baselines3 swallows a constructor's `TypeError` and tries again.
+"""
+
+import difflib
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+import psutil
+
+
+class InputError(ValueError):
+    """A bad argument or file. The command line prints the message with no traceback."""
+
+
+class PolicyError(InputError):
+    """A policy broke its side of the interface."""
+
+
+class TooLargeError(InputError):
+    """The work is past a stated limit, or past this machine's memory."""
+
+
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def finite_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not abs(float(value)) < math.inf:
+        raise InputError(f"{name} must be a finite number, not {value!r}")
+    if not low <= float(value) <= high:
+        raise InputError(f"{name} must be between {low:g} and {high:g}, not {value!r}")
+    return float(value)
+
+
+def positive_number(name: str, value: object) -> float:
+    number = finite_number(name, value)
+    if number <= 0:
+        raise InputError(f"{name} must be positive, not {value!r}")
+    return number
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    close = difflib.get_close_matches(str(value), list(choices), n=1)
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    raise InputError(f"unknown {name} {value!r}{hint}; choose from {', '.join(choices)}")
+
+
+def require_memory(size: float, work: str) -> None:
+    """Refuse `work` before it starts if its `size` in bytes is more than the machine has free."""
+    if size > 2**27 and size > (free := psutil.virtual_memory().available):
+        raise TooLargeError(f"{work} would need about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free")

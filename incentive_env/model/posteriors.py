@@ -1,0 +1,174 @@
+"""Each arm's posterior, as a function of its pulls and its total reward."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from incentive_env.model.arrays import Floats, Ints, kernel, lean_kernel
+from incentive_env.model.beta_sampler import draw_beta
+from incentive_env.model.errors import InputError
+from incentive_env.model.grid import grid_draws, grid_moments, grid_quantiles, make_grid, mean_table
+from incentive_env.model.priors import Beta, Normal, Prior
+from incentive_env.model.streams import new_key
+
+# The columns of `Families.arms`. A conjugate arm's posterior mean is (OFFSET + total) / (STRENGTH + pulls).
+# STRENGTH is 0 for an arm on a grid, and NOISE is 0 for Bernoulli rewards.
+OFFSET, STRENGTH, NOISE, GRID_START, GRID_STOP, TABLE_START, TABLE_DEPTH = range(7)
+_DEEPEST_TABLE = 2048
+
+
+class Families(NamedTuple):
+    """K priors as plain arrays, for kernels: `arms` is [K, 7], and points into `grids` and `tables`."""
+
+    arms: Floats
+    grids: Floats
+    tables: Floats
+
+
+@lean_kernel
+def posterior_mean(families: Families, arm: int, pulls: float, total: float) -> float:
+    arms = families.arms
+    if arms[arm, STRENGTH] > 0:
+        return float((arms[arm, OFFSET] + total) / (arms[arm, STRENGTH] + pulls))
+    if pulls <= arms[arm, TABLE_DEPTH]:
+        return float(families.tables[int(arms[arm, TABLE_START] + pulls * (pulls + 1) / 2 + total)])
+    return grid_moments(families.grids, int(arms[arm, GRID_START]), int(arms[arm, GRID_STOP]), total, pulls - total)[0]
+
+
+@lean_kernel
+def posterior_variance(families: Families, arm: int, pulls: float, total: float, mean: float) -> float:
+    arms = families.arms
+    if arms[arm, NOISE] > 0:
+        return float(arms[arm, NOISE] ** 2 / (arms[arm, STRENGTH] + pulls))
+    if arms[arm, STRENGTH] > 0:
+        return float(mean * (1 - mean) / (arms[arm, STRENGTH] + pulls + 1))
+    if pulls < arms[arm, TABLE_DEPTH]:
+        return max(mean * (posterior_mean(families, arm, pulls + 1, total + 1) - mean), 0.0)
+    return grid_moments(families.grids, int(arms[arm, GRID_START]), int(arms[arm, GRID_STOP]), total, pulls - total)[1]
+
+
+@kernel
+def _moments(families: Families, pulls: Ints, totals: Floats, spread: bool, out: Floats) -> None:
+    for world in range(pulls.shape[0]):
+        for arm in range(pulls.shape[1]):
+            count, total = float(pulls[world, arm]), totals[world, arm]
+            mean = posterior_mean(families, arm, count, total)
+            out[world, arm] = math.sqrt(posterior_variance(families, arm, count, total, mean)) if spread else mean
+
+
+def per_distinct_state(function: Callable[[Ints, Floats], Floats], pulls: Ints, totals: Floats) -> Floats:
+    """Apply a costly `function` of Bernoulli counts once for each distinct (pulls, successes). Any shape."""
+    width = int(pulls.max(initial=0)) + 1
+    codes = pulls * width + totals.astype(np.int64)
+    if width * width > 16 * codes.size:
+        distinct, inverse = np.unique(codes, return_inverse=True)
+        return function(distinct // width, (distinct % width).astype(float))[inverse]
+    distinct = np.flatnonzero(np.bincount(codes.ravel()))
+    table = np.empty(width * width)
+    table[distinct] = function(distinct // width, (distinct % width).astype(float))
+    return table[codes]
+
+
+class Posteriors:
+    """Posteriors of `priors` after at most `horizon` pulls. `pulls`, `totals` and every result are [N, K]."""
+
+    def __init__(self, priors: Sequence[Prior], horizon: int) -> None:
+        self._columns: dict[Prior, list[int]] = {}
+        for arm, prior in enumerate(priors):
+            self._columns.setdefault(prior, []).append(arm)
+        self._grids = {
+            prior: make_grid(prior, horizon) for prior in self._columns if not isinstance(prior, Beta | Normal)
+        }
+        self._all_beta = all(isinstance(prior, Beta) for prior in priors)
+        self._all_normal = all(isinstance(prior, Normal) for prior in priors)
+        arms = np.zeros((len(priors), 7))
+        grids, tables = [np.empty((7, 0))], [np.empty(0)]
+        for prior, columns in self._columns.items():
+            if isinstance(prior, Beta):
+                arms[columns, :NOISE] = prior.alpha, prior.alpha + prior.beta
+            elif isinstance(prior, Normal):
+                arms[columns, :GRID_START] = prior.mean * prior.strength, prior.strength, prior.noise
+            else:
+                grid, start = self._grids[prior], sum(grid.shape[1] for grid in grids)
+                # A few atoms are quicker to sum than to look up, and may rule some states out.
+                depth = min(horizon + 1, _DEEPEST_TABLE) if grid.shape[1] > 4 else -1
+                arms[columns, GRID_START:] = start, start + grid.shape[1], sum(map(len, tables)), depth
+                grids.append(grid)
+                tables.append(mean_table(grid, depth))
+        self.families = Families(arms, np.hstack(grids), np.concatenate(tables))
+
+    def mean(self, pulls: Ints, totals: Floats) -> Floats:
+        return self._moment(pulls, totals, spread=False)
+
+    def std(self, pulls: Ints, totals: Floats) -> Floats:
+        return self._moment(pulls, totals, spread=True)
+
+    def _moment(self, pulls: Ints, totals: Floats, spread: bool) -> Floats:
+        out = np.empty(pulls.shape)
+        _moments(self.families, *uniform_types(pulls, totals), spread, out)
+        return out
+
+    def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
+        arms = self.families.arms
+        if self._all_beta:
+            return draw_beta(arms[:, OFFSET], arms[:, STRENGTH] - arms[:, OFFSET], pulls, totals, rng)
+        mean, std = self.mean(pulls, totals), self.std(pulls, totals)
+        if self._all_normal:
+            std *= rng.standard_normal(pulls.shape)
+            return np.add(mean, std, out=std)
+        draws = np.empty(pulls.shape)
+        for prior, columns in self._columns.items():
+            counts, sums, centre, spread = (array[:, columns].ravel() for array in (pulls, totals, mean, std))
+            if isinstance(prior, Beta):
+                values = draw_beta(np.array([prior.alpha]), np.array([prior.beta]), counts, sums, rng)
+            elif isinstance(prior, Normal):
+                values = centre + spread * rng.standard_normal(centre.size)
+            else:
+                values = grid_draws(self._grids[prior], counts, sums, centre, spread, new_key(rng))
+            draws[:, columns] = values.reshape(-1, len(columns))
+        return draws
+
+    def quantile(self, pulls: Ints, totals: Floats, q: ArrayLike) -> Floats:
+        """`q` is one level, or an array that broadcasts to [N, K]."""
+        levels = np.asarray(q, float)
+        if not np.all((levels >= 0) & (levels <= 1)):
+            raise InputError(f"a quantile's level must be between 0 and 1, not {q!r}")
+        quantiles = np.empty(pulls.shape)
+        for prior, columns in self._columns.items():
+            level = np.broadcast_to(levels, pulls.shape)[:, columns] if levels.ndim else levels
+            quantiles[:, columns] = self._quantile(prior, pulls[:, columns], totals[:, columns], level)
+        return quantiles
+
+    def _quantile(self, prior: Prior, pulls: Ints, totals: Floats, q: Floats) -> Floats:
+        if isinstance(prior, Normal):
+            weight = prior.strength + pulls
+            return np.asarray(
+                (prior.mean * prior.strength + totals + prior.noise * weight**0.5 * special.ndtri(q)) / weight
+            )
+
+        def invert(pulls: Ints, totals: Floats) -> Floats:
+            if isinstance(prior, Beta):
+                return np.asarray(special.betaincinv(prior.alpha + totals, prior.beta + (pulls - totals), q))
+            levels = np.full(pulls.shape, q).ravel()
+            return grid_quantiles(self._grids[prior], pulls.ravel(), totals.ravel(), levels).reshape(pulls.shape)
+
+        return invert(pulls, totals) if q.ndim else per_distinct_state(invert, pulls, totals)
+
+
+def uniform_types(pulls: ArrayLike, totals: ArrayLike) -> tuple[Ints, Floats]:
+    """Counts as contiguous read-only arrays, so that each kernel is compiled for one signature only."""
+    counts, sums = np.ascontiguousarray(pulls, np.int64).view(), np.ascontiguousarray(totals, np.float64).view()
+    counts.flags.writeable = sums.flags.writeable = False
+    return counts, sums
+
+
+def posterior_moments(prior: Prior, pulls: ArrayLike, totals: ArrayLike) -> tuple[Floats, Floats]:
+    """One prior's posterior mean and standard deviation. `pulls` and `totals` broadcast against each other."""
+    counts, sums = np.broadcast_arrays(np.asarray(pulls, np.int64), np.asarray(totals, float))
+    posteriors = Posteriors([prior], int(counts.max(initial=0)))
+    columns = counts.reshape(-1, 1), sums.reshape(-1, 1)
+    return posteriors.mean(*columns).reshape(counts.shape), posteriors.std(*columns).reshape(counts.shape)

@@ -1,0 +1,1 @@
+"""What the priors alone decide: constants, bounds, sampling schedules and the optimum."""
