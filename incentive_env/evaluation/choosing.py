@@ -76,12 +76,12 @@ def _refuse_nan(found: bool) -> None:
 
 
 @lean_kernel
-def _leaders(scores: Floats, row: int) -> tuple[int, int, float]:
+def _leaders(scores: Floats, row: int, arms: int) -> tuple[int, int, float]:
     """A row's best arm, how many arms tie with it (0 if a score is NaN), and the lowest score that ties."""
     leader, best, numbers = 0, scores[row, 0], scores[row, 0] == scores[row, 0]
     runner_up = -np.inf
-    for arm in range(1, scores.shape[1]):
-        score = scores[row, arm]
+    for arm in range(1, arms):
+        score = scores[row, np.uint64(arm)]
         numbers &= score == score
         leader += (arm - leader) * (score > best)
         runner_up, best = max(runner_up, min(score, best)), max(score, best)
@@ -96,7 +96,10 @@ def _leaders(scores: Floats, row: int) -> tuple[int, int, float]:
 @lean_kernel
 def _pick_best(scores: Floats, key: np.uint64, arms: Ints) -> bool:
     for row in range(len(scores)):
-        arms[row], ties, bar = _leaders(scores, row)
+        # With the number of arms as a constant, the compiler unrolls the loop over them.
+        arms[row], ties, bar = (
+            _leaders(scores, row, 2) if scores.shape[1] == 2 else _leaders(scores, row, scores.shape[1])
+        )
         if ties == 0:
             return True
         if ties > 1:
@@ -111,7 +114,7 @@ def _pick_best(scores: Floats, key: np.uint64, arms: Ints) -> bool:
 @lean_kernel
 def _share_best(scores: Floats, shares: Floats) -> bool:
     for row in range(len(scores)):
-        _, ties, bar = _leaders(scores, row)
+        _, ties, bar = _leaders(scores, row, scores.shape[1])
         if ties == 0:
             return True
         for arm in range(scores.shape[1]):
@@ -134,7 +137,10 @@ def _draw(probabilities: Floats, key: np.uint64, outcomes: Ints) -> None:
 
 @lean_kernel
 def _first_stray(chosen: Ints, arms: int) -> int:
+    strays = 0
     for row in range(chosen.size):
+        strays += (chosen[row] < 0) | (chosen[row] >= arms)
+    for row in range(chosen.size if strays else 0):
         if not 0 <= chosen[row] < arms:
             return row
     return -1

@@ -135,7 +135,7 @@ class _Run:
             if answer.ndim == 2:
                 possible[played] = np.einsum("n,nk->k", ones, answer) > 0
             told = draw_arms(answer, batch.rng)
-            add_to_tally(sums.tallies[played], mean, told, self._agents.favourite)
+            add_to_tally(sums.tallies[played], mean, told, None)
             add_to_window(window, mean, told, rivals)
             sums.regrets[played] = batch.end_round(told, obey, sums.first_pulls[played])
             if played + 1 in ends:

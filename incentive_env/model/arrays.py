@@ -13,6 +13,8 @@ Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
+# Kernels index with unsigned integers in their hottest loops, which spares the check for a negative index.
+Index = int | np.uint64
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -59,18 +59,33 @@ def exact_tally(chance: Floats, gain: Floats) -> Floats:
 
 
 @lean_kernel
-def add_to_tally(tally: Floats, mean: Floats, recommended: Ints, favourite: int) -> None:
-    """Count N worlds, given their posterior means [N, K] and their recommendations [N]."""
-    arms = mean.shape[1]
-    for world in range(recommended.size):
-        told = np.uint64(recommended[world])
-        own, usual = mean[world, told], mean[world, np.uint64(favourite)]
-        tally[SUM, told, arms] += 1
+def add_to_tally(tally: Floats, mean: Floats, recommended: Ints, favourite: int | None) -> None:
+    """Count N worlds, given their posterior means [N, K] and their recommendations [N].
+
+    Only wary agents use the third plane. Without a `favourite` it is left alone.
+    """
+    # With the number of arms as a constant, the compiler unrolls the inner loop.
+    if mean.shape[1] == 2:
+        _add_to_tally(tally.reshape(-1), mean.reshape(-1), recommended, favourite, np.uint64(2))
+    else:
+        _add_to_tally(tally.reshape(-1), mean.reshape(-1), recommended, favourite, np.uint64(mean.shape[1]))
+
+
+@lean_kernel
+def _add_to_tally(tally: Floats, mean: Floats, recommended: Ints, favourite: int | None, arms: np.uint64) -> None:
+    width = arms + np.uint64(1)
+    for world in range(np.uint64(recommended.size)):
+        told, row = np.uint64(recommended[world]), world * arms
+        own, sums, squares = mean[row + told], told * width, (arms + told) * width
+        tally[sums + arms] += 1
         for arm in range(arms):
-            difference, lead = own - mean[world, arm], mean[world, arm] - usual
-            tally[SUM, told, arm] += difference
-            tally[SQUARES, told, arm] += difference * difference
-            tally[LEAD_SQUARES, told, arm] += lead * lead
+            difference = own - mean[row + arm]
+            tally[sums + arm] += difference
+            tally[squares + arm] += difference * difference
+        if favourite is not None:
+            usual, leads = mean[row + np.uint64(favourite)], squares + arms * width
+            for arm in range(arms):
+                tally[leads + arm] += (mean[row + arm] - usual) ** 2
 
 
 @lean_kernel

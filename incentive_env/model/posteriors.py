@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from incentive_env.model.arrays import Floats, Ints, kernel, lean_kernel
+from incentive_env.model.arrays import Floats, Index, Ints, kernel, lean_kernel
 from incentive_env.model.beta_sampler import draw_beta
 from incentive_env.model.errors import InputError
 from incentive_env.model.grid import grid_draws, grid_moments, grid_quantiles, make_grid, mean_table
@@ -22,33 +22,46 @@ _DEEPEST_TABLE = 2048
 
 
 class Families(NamedTuple):
-    """K priors as plain arrays, for kernels: `arms` is [K, 7], and points into `grids` and `tables`."""
+    """K priors as plain arrays, for kernels: `arms` is [K, 7], and points into `grids` and `tables`.
+
+    With conjugate arms alone those two are None, and Numba leaves out the code that uses them.
+    """
 
     arms: Floats
-    grids: Floats
-    tables: Floats
+    grids: Floats | None
+    tables: Floats | None
 
 
 @lean_kernel
-def posterior_mean(families: Families, arm: int, pulls: float, total: float) -> float:
-    arms = families.arms
-    if arms[arm, STRENGTH] > 0:
-        return float((arms[arm, OFFSET] + total) / (arms[arm, STRENGTH] + pulls))
-    if pulls <= arms[arm, TABLE_DEPTH]:
-        return float(families.tables[int(arms[arm, TABLE_START] + pulls * (pulls + 1) / 2 + total)])
-    return grid_moments(families.grids, int(arms[arm, GRID_START]), int(arms[arm, GRID_STOP]), total, pulls - total)[0]
+def posterior_mean(families: Families, arm: Index, pulls: float, total: float) -> float:
+    return _mean(families.arms, families.grids, families.tables, arm, pulls, total)
 
 
 @lean_kernel
-def posterior_variance(families: Families, arm: int, pulls: float, total: float, mean: float) -> float:
-    arms = families.arms
+def posterior_variance(families: Families, arm: Index, pulls: float, total: float, mean: float) -> float:
+    return _variance(families.arms, families.grids, families.tables, arm, pulls, total, mean)
+
+
+@lean_kernel
+def _mean(arms: Floats, grids: Floats | None, tables: Any, arm: Index, pulls: float, total: float) -> float:
+    if grids is not None and arms[arm, STRENGTH] == 0:
+        if pulls <= arms[arm, TABLE_DEPTH]:
+            return float(tables[int(arms[arm, TABLE_START] + pulls * (pulls + 1) / 2 + total)])
+        return grid_moments(grids, int(arms[arm, GRID_START]), int(arms[arm, GRID_STOP]), total, pulls - total)[0]
+    return float((arms[arm, OFFSET] + total) / (arms[arm, STRENGTH] + pulls))
+
+
+@lean_kernel
+def _variance(
+    arms: Floats, grids: Floats | None, tables: Any, arm: Index, pulls: float, total: float, mean: float
+) -> float:
+    if grids is not None and arms[arm, STRENGTH] == 0:
+        if pulls < arms[arm, TABLE_DEPTH]:
+            return max(mean * (_mean(arms, grids, tables, arm, pulls + 1, total + 1) - mean), 0.0)
+        return grid_moments(grids, int(arms[arm, GRID_START]), int(arms[arm, GRID_STOP]), total, pulls - total)[1]
     if arms[arm, NOISE] > 0:
         return float(arms[arm, NOISE] ** 2 / (arms[arm, STRENGTH] + pulls))
-    if arms[arm, STRENGTH] > 0:
-        return float(mean * (1 - mean) / (arms[arm, STRENGTH] + pulls + 1))
-    if pulls < arms[arm, TABLE_DEPTH]:
-        return max(mean * (posterior_mean(families, arm, pulls + 1, total + 1) - mean), 0.0)
-    return grid_moments(families.grids, int(arms[arm, GRID_START]), int(arms[arm, GRID_STOP]), total, pulls - total)[1]
+    return float(mean * (1 - mean) / (arms[arm, STRENGTH] + pulls + 1))
 
 
 @kernel
@@ -99,7 +112,9 @@ class Posteriors:
                 arms[columns, GRID_START:] = start, start + grid.shape[1], sum(map(len, tables)), depth
                 grids.append(grid)
                 tables.append(mean_table(grid, depth))
-        self.families = Families(arms, np.hstack(grids), np.concatenate(tables))
+        self.families = (
+            Families(arms, np.hstack(grids), np.concatenate(tables)) if self._grids else Families(arms, None, None)
+        )
 
     def mean(self, pulls: Ints, totals: Floats) -> Floats:
         return self._moment(pulls, totals, spread=False)

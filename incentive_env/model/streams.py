@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from incentive_env.model.arrays import lean_kernel
+from incentive_env.model.arrays import Index, lean_kernel
 
 
 def generator(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
@@ -22,21 +22,21 @@ def new_key(rng: np.random.Generator) -> np.uint64:
 
 
 @lean_kernel
-def bits_at(key: np.uint64, position: int) -> np.uint64:
+def bits_at(key: np.uint64, position: Index) -> np.uint64:
     """Output number `position` of the SplitMix64 stream that starts at `key`."""
-    bits = key + np.uint64(position + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = key + (np.uint64(position) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
 
 
 @lean_kernel
-def uniform_at(key: np.uint64, position: int) -> float:
+def uniform_at(key: np.uint64, position: Index) -> float:
     """Uniform on the open interval (0, 1)."""
     return float((np.int64(bits_at(key, position) >> np.uint64(12)) + 0.5) * 2.0**-52)
 
 
 @lean_kernel
-def normal_at(key: np.uint64, position: int) -> float:
+def normal_at(key: np.uint64, position: Index) -> float:
     """Standard normal, by the Box-Muller transform."""
     return math.sqrt(-2 * math.log(uniform_at(key, position))) * math.cos(2 * math.pi * uniform_at(~key, position))

@@ -11,7 +11,7 @@ from incentive_env.model.streams import generator, normal_at, uniform_at
 
 # Worlds are drawn in blocks of this size, so that world i is the same however a run is split.
 BLOCK = 1024
-_TRUTH, _PULLS, _TOTAL = range(3)
+_TRUTH, _PULLS, _TOTAL = np.arange(3, dtype=np.uint64)
 
 
 class Seen(NamedTuple):
@@ -97,24 +97,41 @@ def pull_arms(
     A reward depends only on its world, arm and pull number, so all policies meet the same ones. Arms that get
     their first sample are counted into `first_pulls` [K]. Returns the sums of regret so far and of its square.
     """
-    cells, seen, arms = worlds.cells, worlds.seen, worlds.mean.shape[1]
+    seen, arms = worlds.seen, np.uint64(worlds.mean.shape[1])
+    cells, mean, keys = worlds.cells.reshape(-1), worlds.mean.reshape(-1), worlds.keys
+    pulls_seen, totals_seen, mean_seen = seen.pulls.reshape(-1), seen.totals.reshape(-1), seen.mean.reshape(-1)
+    # Short loops, flat arrays and unsigned indices keep everything in registers and free of branches.
     regrets = squares = 0.0
-    for world in range(recommended.size):
+    for world in range(np.uint64(recommended.size)):
         arm = np.uint64(response[np.uint64(recommended[world])])
-        truth, pulls = cells[world, arm, _TRUTH], cells[world, arm, _PULLS]
-        position = int(pulls) * arms + int(arm)
-        if families.arms[arm, NOISE] > 0:
-            reward = truth + families.arms[arm, NOISE] * normal_at(worlds.keys[world], position)
-        else:
-            reward = 1.0 if uniform_at(worlds.keys[world], position) < truth else 0.0
-        if pulls == 0:
-            first_pulls[arm] += 1
-        total = cells[world, arm, _TOTAL] + reward
-        cells[world, arm, _PULLS], seen.pulls[world, arm] = pulls + 1, int(pulls) + 1
-        cells[world, arm, _TOTAL] = seen.totals[world, arm] = total
-        worlds.mean[world, arm] = seen.mean[world, arm] = posterior_mean(families, arm, pulls + 1, total)
-        seen.recommended[world], seen.pulled[world], seen.reward[world] = recommended[world], arm, reward
-        worlds.regret[world] = regret = worlds.regret[world] + (worlds.best[world] - truth)
+        cell = np.uint64(3) * (world * arms + arm)
+        position = np.uint64(np.int64(cells[cell + _PULLS])) * arms + arm
+        seen.recommended[world], seen.pulled[world] = recommended[world], arm
+        seen.reward[world] = uniform_at(keys[world], position) < cells[cell + _TRUTH]
+        worlds.regret[world] = regret = worlds.regret[world] + (worlds.best[world] - cells[cell + _TRUTH])
         regrets += regret
         squares += regret * regret
+    for arm in range(arms):
+        if families.arms[arm, NOISE] > 0:
+            _add_noise(worlds, families)
+            break
+    for world in range(np.uint64(recommended.size)):
+        arm = np.uint64(seen.pulled[world])
+        place = world * arms + arm
+        cell = np.uint64(3) * place
+        cells[cell + _PULLS] = pulls = cells[cell + _PULLS] + 1
+        cells[cell + _TOTAL] = totals_seen[place] = total = cells[cell + _TOTAL] + seen.reward[world]
+        pulls_seen[place] = pulls
+        mean[place] = mean_seen[place] = posterior_mean(families, arm, pulls, total)
+        if pulls == 1:
+            first_pulls[arm] += 1
     return regrets, squares
+
+
+@lean_kernel
+def _add_noise(worlds: Worlds, families: Families) -> None:
+    """Replace the rewards of the Gaussian arms."""
+    for world, arm in enumerate(worlds.seen.pulled):
+        if families.arms[arm, NOISE] > 0:
+            noise = normal_at(worlds.keys[world], int(worlds.cells[world, arm, _PULLS]) * len(families.arms) + arm)
+            worlds.seen.reward[world] = worlds.cells[world, arm, _TRUTH] + families.arms[arm, NOISE] * noise
