@@ -10,6 +10,7 @@ from scipy import special
 from incentive_env.model.arrays import Floats, Ints
 from incentive_env.model.errors import one_of
 from incentive_env.model.instance import Instance
+from incentive_env.reporting.presentable import Presentable
 
 Verdict = Literal["bic", "not-bic", "no-violation-found"]
 
@@ -82,7 +83,7 @@ class Rounds:
 
 
 @dataclass(frozen=True, eq=False)
-class Report:
+class Report(Presentable):
     """One policy's score on one instance."""
 
     policy: str
@@ -122,7 +123,7 @@ class Report:
 
 
 @dataclass(frozen=True, eq=False)
-class Leaderboard(Mapping[str, Report]):
+class Leaderboard(Presentable, Mapping[str, Report]):
     """Reports on one instance by policy name, lowest regret first."""
 
     setting: Setting
@@ -142,3 +143,6 @@ class Leaderboard(Mapping[str, Report]):
     def difference(self, first: str, second: str) -> Interval:
         """The first policy's regret less the second's, with a paired interval."""
         return self[one_of("policy", first, self)].minus(self[one_of("policy", second, self)])
+
+
+Results = Report | Leaderboard

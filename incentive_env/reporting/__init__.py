@@ -1,0 +1,1 @@
+"""Showing and storing results. `Report` and `Leaderboard` import these modules only when asked to."""

@@ -1,0 +1,128 @@
+"""Results as tidy tables: one observation a row."""
+
+from collections.abc import Callable
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from incentive_env.evaluation.printable import printable
+from incentive_env.evaluation.report import Leaderboard, Report, Results
+from incentive_env.model.arrays import Ints
+from incentive_env.model.errors import one_of, require_memory
+from incentive_env.reporting.summary import as_board, ranked
+
+Columns = dict[str, Any]
+
+_VIOLATION = ("round", "last_round", "recommended_name", "preferred_name", "margin")
+# The columns whose type a missing value would hide.
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(["rank", "all_explored_by", "violation_round", "violation_last_round", "worlds"], "Int64"),
+    **dict.fromkeys(["above_optimum", "violation_margin"], float),
+    "seed": object,
+}
+
+
+def to_frame(results: Results, table: str, most_rows: int | None = None) -> pd.DataFrame:
+    """With `most_rows`, a table that could be longer keeps a selection of the rounds."""
+    board = as_board(results)
+    if one_of("table", table, TABLES) == "leaderboard":
+        return _leaderboard(board)
+    if not board:
+        return pd.DataFrame(columns=["policy", "round"])
+    columns_of, rows_per_round = _BY_ROUND[table]
+    per_round = len(board) * rows_per_round(len(board.setting.arms))
+    played = _select_rounds(board, board.setting.horizon if most_rows is None else most_rows // per_round)
+    require_memory(200 * played.size * per_round, f"a table of up to {played.size * per_round:,} rows")
+    frames = [pd.DataFrame({"policy": name, **columns_of(report, played)}) for name, report in board.items()]
+    return pd.concat(frames, ignore_index=True)
+
+
+def write_csv(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Text stays text: control characters are spelt out, and an apostrophe goes before what could be a formula."""
+    texts = (frame[name] for name in frame if not pd.api.types.is_numeric_dtype(frame[name]))
+    safe = {
+        str(text.name): text.astype(object).replace(
+            {x: _inert(x) for x in text.unique() if isinstance(x, str) and x != _inert(x)}
+        )
+        for text in texts
+    }
+    frame.assign(**safe).to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def _inert(text: str) -> str:
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _select_rounds(board: Leaderboard, most: int) -> Ints:
+    """Row numbers: spread evenly, denser at the start where incentives bind, and wherever a violation starts."""
+    horizon = board.setting.horizon
+    if horizon <= most:
+        return np.arange(horizon)
+    violations = [report.violation.round for report in board.values() if report.violation]
+    each = max((most - len(violations)) // 2, 2)
+    rounds = np.concatenate([np.linspace(1, horizon, each), np.geomspace(1, horizon, each), violations])
+    return np.unique(rounds.round().astype(np.int64)) - 1
+
+
+def _leaderboard(board: Leaderboard) -> pd.DataFrame:
+    rows = []
+    for scores in ranked(board):
+        report, row = board[scores["policy"]], {}
+        for column, value in scores.items():
+            if column == "violation":
+                row |= {f"violation_{part.removesuffix('_name')}": value and value[part] for part in _VIOLATION}
+            elif isinstance(value, dict):
+                row |= {column: value["mean"], f"{column}_low": value["low"], f"{column}_high": value["high"]}
+            else:
+                row[column] = " ".join(value) if column == "notes" else value
+        rows.append(row | {"worlds": report.worlds, "seed": report.seed})
+    rows += [{"policy": name, "failure": message} for name, message in board.failures.items()]
+    columns = list(dict.fromkeys(["rank", "policy", *(column for row in rows for column in row), "failure"]))
+    frame = pd.DataFrame(rows, columns=columns, dtype=object)
+    # Seeds stay Python integers, since they can be of any size.
+    return frame.infer_objects().assign(**{name: frame[name].astype(_TYPES[name]) for name in _TYPES if name in frame})
+
+
+def _rounds(report: Report, played: Ints) -> Columns:
+    columns = ("regret", "regret_low", "regret_high", "regret_if_obeyed", "obedience")
+    return {"round": played + 1} | {column: getattr(report.rounds, column)[played] for column in columns}
+
+
+def _arms(report: Report, played: Ints) -> Columns:
+    rounds, names = report.rounds, np.array(report.setting.names, object)
+    row, arm = np.repeat(played, names.size), np.tile(np.arange(names.size), played.size)
+    return {
+        "round": row + 1,
+        "arm": arm,
+        "name": names[arm],
+        "told": rounds.told[row, arm],
+        "pulled": names[report.response[row, arm]],
+        "least_margin": rounds.least_margin[row, arm],
+        "explored": rounds.explored[row, arm],
+    }
+
+
+def _margins(report: Report, played: Ints) -> Columns:
+    """A recommendation that is never given has no margins."""
+    rounds, names = report.rounds, np.array(report.setting.names, object)
+    place, told, other = np.nonzero((rounds.recommended[played] > 0)[:, :, None] & ~np.eye(names.size, dtype=bool))
+    chance, gain = rounds.recommended[played[place], told], rounds.gain[played[place], told, other]
+    return {
+        "round": played[place] + 1,
+        "recommended": names[told],
+        "alternative": names[other],
+        "chance": chance,
+        "gain": gain,
+        "margin": gain / chance,
+    }
+
+
+_BY_ROUND: dict[str, tuple[Callable[[Report, Ints], Columns], Callable[[int], int]]] = {
+    "rounds": (_rounds, lambda arms: 1),
+    "arms": (_arms, lambda arms: arms),
+    "margins": (_margins, lambda arms: arms * (arms - 1)),
+}
+TABLES = ("leaderboard", *_BY_ROUND)

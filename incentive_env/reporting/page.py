@@ -1,0 +1,66 @@
+"""Results as HTML: a table for a notebook, and a page that needs no other file."""
+
+import base64
+from functools import cache
+from importlib.metadata import version
+
+import jinja2
+
+from incentive_env.evaluation.printable import printable
+from incentive_env.evaluation.report import Report, Results
+from incentive_env.reporting import words
+from incentive_env.reporting.scores import score_rows
+from incentive_env.reporting.summary import as_board
+
+
+def fragment(results: Results) -> str:
+    return _render("scores.html", results)
+
+
+def page(results: Results, overview: bytes) -> str:
+    """`overview` is the main figure as SVG."""
+    from incentive_env.reporting import figures
+
+    reports = {} if isinstance(results, Report) else results
+    policies = [
+        (printable(name), words.findings(report), figures.render(figures.by_arm(report), "svg"))
+        for name, report in reports.items()
+    ]
+    return _render(
+        "page.html",
+        results,
+        title=printable(results.policy) if isinstance(results, Report) else "Leaderboard",
+        arms=zip(map(printable, results.setting.names), map(printable, results.setting.arms), strict=True),
+        overview=overview,
+        policies=policies,
+        version=version("incentive-env"),
+    )
+
+
+def _render(template: str, results: Results, **more: object) -> str:
+    board = as_board(results)
+    return (
+        _templates()
+        .get_template(template)
+        .render(
+            heading=words.heading(results),
+            rows=score_rows(board),
+            has_optimum=board.optimum is not None,
+            sentences=words.findings(results) if isinstance(results, Report) else words.standings(results),
+            failures=words.failures(board),
+            **more,
+        )
+    )
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("incentive_env.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["image"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    return templates
