@@ -1,0 +1,1 @@
+"""The best policies, with and without incentives, for Bernoulli instances that fit."""
