@@ -9,11 +9,14 @@ from .evaluation.registry import make_policy as make_policy
 from .evaluation.report import Interval as Interval
 from .evaluation.report import Leaderboard as Leaderboard
 from .evaluation.report import Report as Report
+from .evaluation.sweeps import Sweep as Sweep
 from .evaluation.sweeps import compare as compare
 from .evaluation.sweeps import sweep as sweep
+from .fitting.fit import fit_priors as fit_priors
 from .model.errors import InputError as InputError
 from .model.errors import PolicyError as PolicyError
 from .model.errors import TooLargeError as TooLargeError
 from .model.instance import Instance as Instance
 from .model.scenarios import SCENARIOS as SCENARIOS
 from .model.scenarios import load_scenario as load_scenario
+from .reporting.storage import load_results as load_results

@@ -6,14 +6,13 @@ Those modules import the library inside `run`, so that `--help` stays quick.
 import argparse
 import importlib
 import sys
-import traceback
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
 from incentive_env.cli.options import USAGE_ERROR
 from incentive_env.evaluation.printable import printable
-from incentive_env.model.errors import InputError
+from incentive_env.model.errors import describe
 
 COMMANDS = ("bench", "evaluate", "analyze", "train", "fit", "reproduce")
 _INTERRUPTED = 130
@@ -41,14 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Results go to `args.stdout`. Whatever a policy prints must not end up among them.
         with redirect_stdout(sys.stderr):
             return int(args.run(args))
-    except (InputError, OSError) as error:
-        message = str(error)
-    except MemoryError as error:
-        message = f"out of memory: {error}"
     except KeyboardInterrupt:
         return _INTERRUPTED
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        message = f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
-    print(f"incentive-env: error: {printable(message)}", file=sys.stderr)
-    return USAGE_ERROR
+        print(f"incentive-env: error: {printable(describe(error))}", file=sys.stderr)
+        return USAGE_ERROR

@@ -3,15 +3,18 @@
 import argparse
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
+    from rich.status import Status
 
     from incentive_env.model.instance import Instance
 
 USAGE_ERROR = 2
+POLICY_HELP = "a name such as 'epsilon-greedy(epsilon=0.1)', module:name, file.py:name, or a saved model or shield"
 
 
 def add_shared(parser: argparse.ArgumentParser, repeatable: bool = False) -> None:
@@ -34,6 +37,18 @@ def add_shared(parser: argparse.ArgumentParser, repeatable: bool = False) -> Non
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+
+
+def add_out(parser: argparse.ArgumentParser, more: str = "") -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help=f"save CSV, JSON, a figure and an HTML page here{more}")
+
+
+def check_out(args: argparse.Namespace) -> None:
+    """Find out now, not after the work, if the results could not be saved."""
+    from incentive_env.reporting.folder import check_folder
+
+    if args.out:
+        check_folder(args.out)
 
 
 def instance_of(args: argparse.Namespace) -> "Instance":
@@ -69,3 +84,10 @@ def progress_bar() -> "Progress":
         progress.MofNCompleteColumn(),
     )
     return progress.Progress(*columns, progress.TimeElapsedColumn(), console=Console(stderr=True))
+
+
+def spinner(text: str) -> "Status":
+    """A sign of life on standard error, if that is a terminal. Use it as a context manager."""
+    from rich.console import Console
+
+    return Console(stderr=True).status(text)

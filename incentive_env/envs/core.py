@@ -69,6 +69,7 @@ class Core:
             agents=make_agents(instance),
             evidence=self._record.evidence,
             decisions=_obeying(instance) if announce is None else _following(announce, instance),
+            std=np.empty((size, self.num_arms)),
             obeyed=np.zeros(size, np.int64),
             first_pulls=np.zeros(self.num_arms),
             action=np.zeros(1, np.int64),
@@ -96,9 +97,10 @@ class Core:
                 self._record.wipe(self.state.decisions)
             self._record.begin_episode(self.size)
         redraw(self.state.worlds, self.instance, rng)
-        self.state.obeyed[:] = self.played = 0
-        self.episodes += 1
-        return self.observe()
+        self.played, self.episodes = 0, self.episodes + 1
+        observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
+        kernels.begin(self.handle, observations.ravel())
+        return observations
 
     def _warn_if_always_wiped(self, wipe: bool) -> None:
         if self._wipes_in_a_row < 2 and self.episodes and self.size < self._memory:
@@ -111,11 +113,6 @@ class Core:
                     stacklevel=4,
                 )
 
-    def observe(self) -> Singles:
-        observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
-        kernels.look(self.handle, self.played, observations.ravel())
-        return observations
-
     def step(self, actions: Any) -> tuple[Singles, Floats]:
         """Returns the observations [N, 3 K + 1] and the rewards [N], both new arrays."""
         self.require_episode()
@@ -127,7 +124,7 @@ class Core:
         arms = np.array(arms, np.int64) if not arms.flags.carray or arms.dtype != np.int64 else arms
         shaped = self.shaped_rewards() if self.shaped else None
         observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
-        if not kernels.step_all(self.handle, self.played, arms, observations.ravel()):
+        if not kernels.step(self.handle, self.played, arms, observations.ravel()):
             raise self.bad_action(arms[(arms < 0) | (arms >= self.num_arms)][0])
         self.played += 1
         return observations, seen.reward.copy() if shaped is None else shaped[np.arange(self.size), arms]

@@ -1,15 +1,16 @@
 """One step of N worlds, compiled."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import types
 from numba.experimental import structref
 
-from incentive_env.model.arrays import Flags, Floats, Ints, Singles, kernel, lean_kernel
+from incentive_env.model.arrays import Flags, Floats, Index, Ints, Singles, kernel, lean_kernel
 from incentive_env.model.obedience import Agents
 from incentive_env.model.observation import observe
-from incentive_env.model.posteriors import Families
+from incentive_env.model.posteriors import Families, posterior_variance
 from incentive_env.model.track_record import Decisions, Evidence, decide
 from incentive_env.model.worlds import Worlds, pull_arms
 
@@ -21,6 +22,7 @@ class State(NamedTuple):
     agents: Agents
     evidence: Evidence  # of no rounds, unless agents go by the track record
     decisions: Decisions
+    std: Floats  # [N, K] of the posteriors
     obeyed: Ints  # [N] rounds in which the agent obeyed
     first_pulls: Floats  # [K]
     action: Ints  # [1], for a single world
@@ -44,34 +46,47 @@ def make_handle(state: State) -> Any:
 
 
 @lean_kernel
-def _observe(state: State, played: int, observations: Singles) -> None:
+def _update_std(state: State, world: int, arm: Index) -> None:
     seen = state.worlds.seen
-    observe(
-        state.families,
-        state.scale,
-        seen.pulls,
-        seen.totals,
-        seen.mean,
-        played,
-        len(state.decisions.response),
-        observations,
-    )
+    counts = float(seen.pulls[world, arm]), seen.totals[world, arm], seen.mean[world, arm]
+    state.std[world, arm] = math.sqrt(posterior_variance(state.families, arm, *counts))
 
 
 @lean_kernel
-def _step(state: State, played: int, actions: Ints, observations: Singles) -> None:
-    if len(state.evidence.recent):
-        decide(state.agents, state.evidence, state.decisions, played, state.worlds.mean, actions)
-    response = state.decisions.response[played]
-    pull_arms(state.worlds, state.families, actions, response, state.first_pulls)
-    for world in range(actions.size):
-        state.obeyed[world] += response[np.uint64(actions[world])] == actions[world]
-    _observe(state, played + 1, observations)
+def _observe(state: State, played: int, observations: Singles) -> None:
+    seen = state.worlds.seen
+    observe(state.scale, seen.pulls, seen.mean, state.std, played, len(state.decisions.response), observations)
 
 
 @kernel
-def look(handle: Any, played: int, observations: Singles) -> None:
-    _observe(handle.state, played, observations)
+def step(handle: Any, played: int, actions: Ints, observations: Singles) -> bool:
+    """Play the round after `played`. Returns False, having done nothing, if an action is not an arm."""
+    state, stray = handle.state, False
+    for world in range(actions.size):
+        stray |= np.uint64(actions[world]) >= np.uint64(state.first_pulls.size)
+    if stray:
+        return False
+    if len(state.evidence.recent):
+        decide(state.agents, state.evidence, state.decisions, played, state.worlds.mean, actions)
+    pull_arms(state.worlds, state.families, actions, state.decisions.response[played], state.first_pulls)
+    pulled = state.worlds.seen.pulled
+    for world in range(actions.size):
+        state.obeyed[world] += pulled[world] == actions[world]
+    for world in range(actions.size):
+        _update_std(state, world, np.uint64(pulled[world]))
+    _observe(state, played + 1, observations)
+    return True
+
+
+@kernel
+def begin(handle: Any, observations: Singles) -> None:
+    """Start an episode in worlds that have just been drawn."""
+    state = handle.state
+    for world in range(len(state.std)):
+        state.obeyed[world] = 0
+        for arm in range(state.first_pulls.size):
+            _update_std(state, world, np.uint64(arm))
+    _observe(state, 0, observations)
 
 
 @kernel
@@ -79,20 +94,9 @@ def step_one(handle: Any, played: int, action: int, observation: Singles) -> tup
     """Returns the reward, the arm pulled, the margin and the evidence."""
     state = handle.state
     state.action[0] = action
-    _step(state, played, state.action, observation)
+    step(handle, played, state.action, observation)
     response, margin, evidence = state.decisions
     return state.worlds.seen.reward[0], response[played, action], margin[played, action], evidence[played, action]
-
-
-@kernel
-def step_all(handle: Any, played: int, actions: Ints, observations: Singles) -> bool:
-    """Returns False, having done nothing, if an action is not an arm."""
-    state, stray = handle.state, False
-    for world in range(actions.size):
-        stray |= np.uint64(actions[world]) >= np.uint64(state.first_pulls.size)
-    if not stray:
-        _step(state, played, actions, observations)
-    return not stray
 
 
 @kernel

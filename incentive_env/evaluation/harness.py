@@ -1,6 +1,7 @@
 """`evaluate`: one way to score every policy."""
 
 from contextlib import suppress
+from os import PathLike, fspath
 
 import joblib
 
@@ -33,7 +34,7 @@ def evaluate(
     instance, method = load_scenario(instance), one_of("method", method, METHODS)
     worlds, seed, workers = check_settings(worlds, seed, workers)
     player = make_policy(policy)
-    label = policy if isinstance(policy, str) else player.label
+    label = label_of(policy)
     # Sizes are checked before a policy prepares itself, which may take minutes.
     if method == "exact":
         exact.check_applies(player, instance)
@@ -50,3 +51,7 @@ def evaluate(
 def check_settings(worlds: int, seed: int, workers: int | None) -> tuple[int, int, int]:
     cores = joblib.cpu_count() if workers is None else whole_number("workers", workers)
     return whole_number("worlds", worlds, 2), whole_number("seed", seed, 0), cores
+
+
+def label_of(policy: object) -> str:
+    return str(fspath(policy)) if isinstance(policy, str | PathLike) else make_policy(policy).label

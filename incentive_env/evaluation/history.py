@@ -107,15 +107,8 @@ class History:
 
     def observation(self) -> Singles:
         """What the environment would show in these worlds, [N, 3 K + 1]."""
-        instance = self.instance
-        out = np.empty((len(self), 3 * instance.num_arms + 1), np.float32)
-        counts = self.pulls, self.totals, self.mean
+        out = np.empty((len(self), 3 * self.instance.num_arms + 1), np.float32)
         observe(
-            instance.posteriors.families,
-            observation_scale(instance),
-            *counts,
-            self.round - 1,
-            self.horizon,
-            out.ravel(),
+            observation_scale(self.instance), self.pulls, self.mean, self.std, self.round - 1, self.horizon, out.ravel()
         )
         return out

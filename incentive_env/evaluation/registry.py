@@ -42,6 +42,11 @@ def registered_policy(text: str) -> Policy:
     return adapt(call.apply(factory) if call.args or call.kwargs or not _takes_history(factory) else factory)
 
 
+def policy_packages() -> set[str]:
+    """The top-level packages that register policies."""
+    return {point.module.partition(".")[0] for point in _registered("incentive_env.policies").values()}
+
+
 @cache
 def _registered(group: str) -> dict[str, EntryPoint]:
     return {point.name.lower(): point for point in entry_points(group=group)}

@@ -5,6 +5,7 @@ All are `ValueError`s: Stable-Baselines3 swallows a constructor's `TypeError` an
 
 import difflib
 import math
+import traceback
 from collections.abc import Collection
 from numbers import Integral, Real
 
@@ -21,6 +22,16 @@ class PolicyError(InputError):
 
 class TooLargeError(InputError):
     """The work is past a stated limit, or past this machine's memory."""
+
+
+def describe(error: BaseException) -> str:
+    """One line about `error`. Unless it is about the input, that includes its type and where it was raised."""
+    if isinstance(error, InputError | OSError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    # The last frame outside installed libraries is usually the user's own code.
+    place = ([frame for frame in frames if "site-packages" not in frame.filename] or frames)[-1]
+    return f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
 
 
 def whole_number(name: str, value: object, least: int = 1) -> int:

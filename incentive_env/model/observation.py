@@ -4,14 +4,11 @@ Means are measured from the best prior mean. They and the spreads are in units o
 deviation, so that the inputs have the same size for click rates as for Gaussian rewards.
 """
 
-import math
-
 import numpy as np
 from gymnasium.spaces import Box
 
 from incentive_env.model.arrays import Floats, Ints, Singles, lean_kernel
 from incentive_env.model.instance import Instance
-from incentive_env.model.posteriors import Families, posterior_variance
 
 _BOUND = 10.0
 
@@ -20,7 +17,10 @@ def observation_space(instance: Instance) -> Box:
     arms = instance.num_arms
     low = np.repeat([-_BOUND, 0, 0, 0], [arms, arms, arms, 1])
     high = np.repeat([_BOUND, _BOUND, 1, 1], [arms, arms, arms, 1])
-    return Box(low.astype(np.float32), high.astype(np.float32))
+    space = Box(low.astype(np.float32), high.astype(np.float32))
+    # A saved model keeps its observation space, and so can be refused on another instance of the same shape.
+    vars(space)["made_for"] = instance.to_dict()
+    return space
 
 
 def observation_scale(instance: Instance) -> tuple[float, float]:
@@ -30,24 +30,19 @@ def observation_scale(instance: Instance) -> tuple[float, float]:
 
 @lean_kernel
 def observe(
-    families: Families,
-    scale: tuple[float, float],
-    pulls: Ints,
-    totals: Floats,
-    mean: Floats,
-    played: int,
-    horizon: int,
-    out: Singles,
+    scale: tuple[float, float], pulls: Ints, mean: Floats, std: Floats, played: int, horizon: int, out: Singles
 ) -> None:
     """Write the observations after `played` rounds into `out`, which is flat, with N (3 K + 1) entries."""
-    arms = pulls.shape[1]
+    arms, width = np.uint64(pulls.shape[1]), np.uint64(3 * pulls.shape[1] + 1)
     origin, per_unit, per_round, left = scale[0], 1 / scale[1], 1 / max(played, 1), 1 - played / horizon
-    for world in range(len(pulls)):
-        row = world * (3 * arms + 1)
+    # A few rows at a time stay in the cache while their columns are filled.
+    for first in range(0, len(pulls), 128):
+        rows = range(np.uint64(first), np.uint64(min(first + 128, len(pulls))))
         for arm in range(arms):
-            count = float(pulls[world, arm])
-            variance = posterior_variance(families, arm, count, totals[world, arm], mean[world, arm])
-            out[np.uint64(row + arm)] = min(max((mean[world, arm] - origin) * per_unit, -_BOUND), _BOUND)
-            out[np.uint64(row + arms + arm)] = min(math.sqrt(variance) * per_unit, _BOUND)
-            out[np.uint64(row + 2 * arms + arm)] = count * per_round
-        out[np.uint64(row + 3 * arms)] = left
+            for world in rows:
+                place = world * width + arm
+                out[place] = min(max((mean[world, arm] - origin) * per_unit, -_BOUND), _BOUND)
+                out[place + arms] = min(std[world, arm] * per_unit, _BOUND)
+                out[place + arms + arms] = pulls[world, arm] * per_round
+        for world in rows:
+            out[world * width + width - np.uint64(1)] = left

@@ -17,6 +17,7 @@ from incentive_env.model.text import number_text
 # Where a narrow prior needs panels of its own: every two standard deviations, as tail probabilities.
 _TAILS = special.ndtr(np.arange(-8.0, 1.0, 2.0))
 _NONE: Floats = np.empty(0)
+_MOST_ROUGH_EDGES = 1000
 
 
 class Prior(ABC):
@@ -177,7 +178,16 @@ class Continuous(Prior):
         if low < -1e-12 or high > 1 + 1e-12:
             raise InputError(f"Bernoulli means lie in [0, 1], but this distribution spans [{low:g}, {high:g}]")
         self.support = (max(low, 0.0), min(high, 1.0))
-        mesh = make_mesh([self], 4096)
+        # A jump in the very middle of a panel would go unnoticed, and 1/2 is a likely place for both.
+        self._rough_edges = np.array([0.5])
+        # Halve the panels in which the density jumps or bends, until the rule gets their mass right.
+        while True:
+            mesh = make_mesh([self], 4096)
+            _, mass, found = self._panel_masses(mesh)
+            rough = abs(mass - found) * (mesh.high - mesh.low) > 1e-12
+            if not rough.any() or self._rough_edges.size + rough.sum() > _MOST_ROUGH_EDGES:
+                break
+            self._rough_edges = np.append(self._rough_edges, (mesh.low + mesh.high)[rough] / 2)
         weights = np.exp(self.log_weights(mesh))
         self.mean = float((weights * mesh.x).sum())
         self.std = math.sqrt((weights * (mesh.x - self.mean) ** 2).sum())
@@ -193,16 +203,20 @@ class Continuous(Prior):
         # Data from beyond the support presses the posterior against its end, within about 1 / pulls.
         steps = (high - low) * 4.0 ** -np.arange(1, math.log(max(pulls, 64), 4) + 2)
         ends = [low + steps if low > 0 else _NONE, high - steps if high < 1 else _NONE]
-        landmarks = [self.support, self.quantile(_TAILS), self.quantile(1 - _TAILS[:-1]), *ends]
+        landmarks = [self.support, self.quantile(_TAILS), self.quantile(1 - _TAILS[:-1]), *ends, self._rough_edges]
         return np.concatenate([likelihood_edges(pulls), special.logit(np.concatenate(landmarks))])
 
     def log_weights(self, mesh: Mesh) -> Floats:
+        logs, mass, found = self._panel_masses(mesh)
+        # The rule misjudges a panel where the density is infinite, and the CDF knows its true mass.
+        wrong = (abs(mass - found) > 1e-13) & (mass > 0) & (found > 0)
+        logs[wrong] += np.log(mass[wrong] / found[wrong])[:, None]
+        return np.asarray(logs - special.logsumexp(logs))
+
+    def _panel_masses(self, mesh: Mesh) -> tuple[Floats, Floats, Floats]:
+        """The log weights by the density alone, and each panel's mass by the CDF and by those weights."""
         logs = self.distribution.logpdf(np.clip(mesh.x, 1e-300, 1 - 2**-53))
         logs = np.where(np.isfinite(logs), logs, -np.inf) + mesh.log_dx
-        # The rule misjudges a panel where the density jumps or is infinite. The CDF knows its true mass.
-        smooth = np.flatnonzero(~mesh.is_atom)
-        mass = np.diff(self.cdf(mesh.high[smooth[:-1]]), prepend=0, append=1)
-        found = np.exp(logs[smooth]).sum(axis=1)
-        wrong = (abs(mass - found) > 1e-13) & (mass > 0) & (found > 0)
-        logs[smooth[wrong]] += np.log(mass[wrong] / found[wrong])[:, None]
-        return np.asarray(logs - special.logsumexp(logs))
+        mass = np.zeros(len(logs))
+        mass[~mesh.is_atom] = np.diff(self.cdf(mesh.high[~mesh.is_atom][:-1]), prepend=0, append=1)
+        return logs, mass, np.exp(logs).sum(axis=1)

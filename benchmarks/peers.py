@@ -1,0 +1,135 @@
+"""Time incentive-env beside its peers in one run, and print the ratios: `python benchmarks/peers.py [PART ...]`.
+
+The sides take turns, after a warm-up that absorbs compilation, and each keeps its best time.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from baselines import numba_loop, numpy_loop, pymab_run
+
+import incentive_env as ie
+
+ID = "IncentivizedBandit-v0"
+#: Does some work, and returns how many pulls or steps that was.
+Job = Callable[[], int]
+Race = tuple[str, Job, Mapping[str, Job]]
+
+
+def thompson(arms: int, worlds: int, workers: int = 1) -> int:
+    ie.evaluate("thompson", ie.Instance(["beta(1,1)"] * arms, 1000), worlds=worlds, method="sampled", workers=workers)
+    return 1000 * worlds
+
+
+def peer_thompson(loop: Callable[..., float], arms: int, worlds: int) -> int:
+    loop(arms, 1000, worlds, np.random.default_rng(0))
+    return 1000 * worlds
+
+
+def harness() -> Iterator[Race]:
+    for arms in (2, 10):
+        sizes = {"Numba loop": (numba_loop, 10_000), "NumPy loop": (numpy_loop, 10_000), "pymab": (pymab_run, 200)}
+        peers = {name: partial(peer_thompson, loop, arms, size // arms) for name, (loop, size) in sizes.items()}
+        yield f"evaluate, Thompson sampling, K = {arms}", partial(thompson, arms, 20_000), peers
+
+
+def step_vector(env: gym.vector.VectorEnv[Any, Any, Any]) -> int:
+    actions = np.random.default_rng(0).integers(2, size=(50, env.num_envs))
+    env.reset(seed=0)
+    for step in range(2000):
+        env.step(actions[step % 50])
+    return 2000 * env.num_envs
+
+
+def step_single(env: gym.Env[Any, Any]) -> int:
+    env.reset(seed=0)
+    for action in np.random.default_rng(0).integers(2, size=100_000).tolist():
+        _, _, terminated, truncated, _ = env.step(action)
+        if terminated or truncated:
+            env.reset()
+    return 100_000
+
+
+def envs() -> Iterator[Race]:
+    ours, cartpole = (gym.make_vec(name, num_envs=4096) for name in (ID, "CartPole-v1"))
+    yield "vector step, 4,096 worlds", partial(step_vector, ours), {"native CartPole": partial(step_vector, cartpole)}
+    yield (
+        "gym.make(...).step",
+        partial(step_single, gym.make(ID)),
+        {"CartPole-v1": partial(step_single, gym.make("CartPole-v1"))},
+    )
+
+
+def ppo() -> Iterator[Race]:
+    import torch
+    from stable_baselines3 import PPO
+
+    from incentive_env.envs.sb3 import IncentivizedBanditVecEnv
+
+    class Idle(IncentivizedBanditVecEnv):
+        """The same spaces, and no work."""
+
+        def reset(self) -> Any:
+            observations = self.observation_space.sample() + np.random.default_rng(0).random(
+                (self.num_envs, 1), np.float32
+            )
+            self.result = observations, observations[:, 0], np.zeros(self.num_envs, bool), [{}] * self.num_envs
+            return observations
+
+        def step_wait(self) -> Any:
+            return self.result
+
+    def train(env: IncentivizedBanditVecEnv) -> int:
+        model = PPO("MlpPolicy", env, n_steps=100, batch_size=2048, n_epochs=4, gamma=1.0, seed=0, device="cpu")
+        return int(model.learn(3 * 100 * env.num_envs).num_timesteps)
+
+    torch.set_num_threads(1)
+    for reward in ("agent", "shaped"):
+        ours = partial(train, ie.make_sb3_env(512, reward=reward))
+        yield f"PPO, 512 worlds, {reward} reward", ours, {"an env that does nothing": partial(train, Idle(512))}
+
+
+def cores() -> Iterator[Race]:
+    for arms, worlds in ((2, 200_000), (10, 60_000)):
+        yield (
+            f"evaluate on two cores, K = {arms}",
+            partial(thompson, arms, worlds, 2),
+            {"one core": partial(thompson, arms, worlds)},
+        )
+
+
+def sampler() -> Iterator[Race]:
+    from incentive_env.model.beta_sampler import draw_beta
+
+    rng, ones = np.random.default_rng(0), np.ones(2)
+    pulls = rng.integers(100, size=(10_000, 2))
+    wins = rng.binomial(pulls, 0.5).astype(float)
+    shapes = 1 + wins, 1 + pulls - wins
+    yield (
+        "Beta draws",
+        lambda: sum(draw_beta(ones, ones, pulls, wins, rng).size for _ in range(500)),
+        {"Generator.beta": lambda: sum(rng.beta(*shapes).size for _ in range(100))},
+    )
+
+
+def best_speeds(jobs: list[Job], repeats: int = 3) -> list[float]:
+    speeds = np.zeros((repeats + 1, len(jobs)))
+    for repeat, place in np.ndindex(speeds.shape):
+        start = time.perf_counter()
+        speeds[repeat, place] = jobs[place]() / (time.perf_counter() - start)
+    return [float(speed) for speed in speeds[1:].max(axis=0)]
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (harness, envs, ppo, cores, sampler)}
+    print("| Work | Ours, per second | Peer | Its speed | Ratio |\n|---|---|---|---|---|")
+    for part in sys.argv[1:] or parts:
+        for work, job, peers in parts[part]():
+            own, *others = best_speeds([job, *peers.values()])
+            for peer, speed in zip(peers, others, strict=True):
+                print(f"| {work} | {own / 1e6:.3g}M | {peer} | {speed / 1e6:.3g}M | {own / speed:.2f} |", flush=True)

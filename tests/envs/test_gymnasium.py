@@ -1,0 +1,206 @@
+import copy
+import subprocess
+import sys
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.utils.env_checker import check_env
+
+import incentive_env as ie
+
+ID = "IncentivizedBandit-v0"
+
+
+def play(env, action=0, **reset):
+    env.reset(**reset)
+    return [env.step(action) for _ in range(env.unwrapped.instance.horizon)]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"scenario": name} for name in ie.SCENARIOS),
+        {"obedient": True},
+        {"reward": "shaped", "scenario": "gaussian"},
+        {"announce": "greedy", "horizon": 10},
+        {"arms": ["discrete({0.5:1})", "uniform(0.2,0.6)", "normal(1e6,1e-3)"]},
+    ],
+    ids=str,
+)
+def test_check_env(options):
+    check_env(gym.make(ID, **options).unwrapped)
+
+
+def test_the_id_works_without_an_import_and_nothing_heavy_loads():
+    code = (
+        "import sys, gymnasium as gym\n"
+        "gym.make('incentive_env:IncentivizedBandit-v0').reset()\n"
+        "from agents import ThompsonSampling\n"
+        "assert not {'torch', 'matplotlib', 'pandas'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_gymnasiums_own_vector_envs(mode):
+    extra = {"vector_kwargs": {"context": "spawn"}} if mode == "async" else {}
+    envs = gym.make_vec(f"incentive_env:{ID}", 2, mode, horizon=3, **extra)
+    observations, _ = envs.reset(seed=0)
+    predictor = ie.as_predictor("greedy", envs)
+    for _ in range(3):
+        observations, _, terminated, _, info = envs.step(predictor.predict(observations)[0])
+    envs.close()
+    assert terminated.all()
+    assert info["margin"].dtype == info["regret"].dtype == info["obedience"].dtype == float
+
+
+def test_the_spec_round_trips_and_arguments_are_not_held():
+    arms = ["beta(6,4)", "beta(1,1)"]
+    env = gym.make(ID, arms=arms, horizon=5, announce="greedy", memory=10, reward="shaped")
+    twin = gym.make(EnvSpec.from_json(env.spec.to_json()))
+    arms.append("beta(1,1)")
+    assert [step[1] for step in play(env, seed=3)] == [step[1] for step in play(twin, seed=3)]
+
+
+def test_an_episode():
+    env = gym.make(ID, horizon=4)
+    *early, last = play(env, action=1, seed=0)
+    for observation, reward, terminated, truncated, info in early:
+        assert observation in env.observation_space
+        assert (type(reward), terminated, truncated) == (float, False, False)
+        assert {name: type(value) for name, value in info.items()} == {
+            "pulled": int,
+            "obeyed": bool,
+            "margin": float,
+            "evidence": int,
+        }
+    assert early[0][4] == {"pulled": 0, "obeyed": False, "margin": pytest.approx(-0.1), "evidence": 1}
+    assert last[2:4] == (True, False)
+    assert last[4]["obedience"] == 0
+    assert last[4]["regret"] >= 0
+    assert last[0][-3:].tolist() == [1, 0, 0]
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(0)
+    with pytest.raises(gym.error.ResetNeeded):
+        gym.make(ID).step(0)
+
+
+def test_obedient_agents_follow_anything():
+    assert all(step[4]["pulled"] == 1 for step in play(gym.make(ID, obedient=True), action=1))
+
+
+@pytest.mark.parametrize("action", [-1, 2, 0.5, 1.0, "0", None, np.array([0, 1])], ids=str)
+def test_bad_actions(action):
+    env, envs = gym.make(ID), gym.make_vec(ID, 2)
+    env.reset(seed=0), envs.reset(seed=0)
+    with pytest.raises(ValueError, match="integer from 0 to 1"):
+        env.step(action)
+    with pytest.raises(ValueError, match="action"):
+        envs.step([action, action])
+    assert env.step(np.array(1))[4]["evidence"] == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"horizon": 0},
+        {"horizon": "ten"},
+        {"scenario": "nowhere"},
+        {"scenario": "trio", "arms": ["beta(1,1)"] * 2},
+        {"reward": "best"},
+        {"memory": -1},
+        {"obedient": "yes"},
+        {"announce": "nobody"},
+        {"announce": "greedy", "obedient": True},
+        {"horizn": 5},
+    ],
+    ids=str,
+)
+def test_bad_options_are_value_errors(options):
+    with pytest.raises(ie.InputError):
+        gym.make(ID, **options)
+
+
+def test_a_seed_wipes_the_record_unless_it_is_kept():
+    env = gym.make(ID, horizon=3)
+    assert [play(env, **reset)[0][4]["evidence"] for reset in ({"seed": 0}, {}, {}, {"seed": 1}, {})] == [1, 2, 3, 1, 2]
+    assert play(env, seed=2, options={"keep_record": True})[0][4]["evidence"] == 3
+
+
+def test_the_record_holds_about_memory_worlds():
+    env = gym.make(ID, horizon=2, memory=40)
+    evidence = [play(env)[0][4]["evidence"] for _ in range(200)]
+    assert 40 <= min(evidence[60:]) <= max(evidence) <= 51
+
+
+def test_reseeding_every_episode_warns_once():
+    env = gym.make(ID, horizon=3)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for seed in range(6):
+            play(env, seed=seed)
+    assert len(caught) == 1
+    assert "first reset" in str(caught[0].message)
+    assert "keep_record" in str(caught[0].message)
+
+
+def test_a_copy_goes_its_own_way():
+    env = gym.make(ID)
+    env.reset(seed=0)
+    twin = copy.deepcopy(env)
+    assert [twin.step(0)[0].tolist() for _ in range(20)] == [env.step(0)[0].tolist() for _ in range(20)]
+
+
+@pytest.mark.parametrize("mode", ["next-step", gym.vector.AutoresetMode.SAME_STEP])
+def test_three_episodes_of_autoreset(mode):
+    envs = gym.wrappers.vector.RecordEpisodeStatistics(gym.make_vec(ID, 5, horizon=4, autoreset_mode=mode))
+    first, _ = envs.reset(seed=0)
+    for episode in range(3):
+        if episode and mode == "next-step":
+            observations, rewards, terminated, _, _ = envs.step(np.zeros(5, int))
+            assert np.array_equal(observations, first)
+            assert not (rewards.any() or terminated.any())
+        steps = [envs.step(np.zeros(5, int)) for _ in range(4)]
+        observations, _, _, truncated, info = steps[-1]
+        assert [step[2].all() for step in steps] == [False, False, False, True]
+        assert not truncated.any()
+        assert np.array_equal(info["episode"]["r"], sum(step[1] for step in steps))
+        assert (info["episode"]["l"] == 4).all()
+        if mode != "next-step":
+            assert np.array_equal(observations, first)
+            assert info["final_obs"][0][-1] == 0
+            info = info["final_info"]
+        assert info["_regret"].all()
+
+
+def test_neighbouring_seeds_give_unrelated_worlds():
+    envs = gym.make_vec(ID, 500, scenario="gaussian", horizon=1)
+    first, second, again = (play(envs, np.zeros(500, int), seed=seed)[0][1] for seed in (0, 1, 0))
+    assert not np.isin(first, second).any()
+    assert np.array_equal(first, again)
+
+
+@pytest.mark.parametrize("scenario", ["newcomer", "gaussian"])
+def test_the_shaped_reward_is_minus_regret_when_obeyed_and_less_when_refused(scenario):
+    envs = gym.make_vec(ID, 5000, scenario=scenario, horizon=10, reward="shaped")
+    obeyed, refused = (play(envs, np.full(5000, arm), seed=0) for arm in (0, 1))
+    regret = obeyed[-1][4]["regret"]
+    assert -sum(step[1] for step in obeyed).mean() == pytest.approx(regret.mean(), abs=4 * regret.std() / 70)
+    assert sum(step[1] for step in refused).mean() < -regret.mean()
+    single = gym.make(ID, scenario=scenario, reward="shaped")
+    assert play(single)[0][1] == pytest.approx(obeyed[0][1][0])
+
+
+def test_rendering():
+    options = {"arms": {"$old$": "beta(6,4)", "new\x1b[31m": "discrete({0.2:0.5,0.8:0.5})"}, "horizon": 2}
+    text, picture = (gym.make(ID, render_mode=mode, **options) for mode in ("ansi", "rgb_array"))
+    picture.reset(seed=0)
+    before = picture.render()
+    play(text, action=1), play(picture, action=1)
+    assert "refused and pulled $old$" in text.render()
+    assert "\x1b" not in text.render()
+    assert (before.dtype, before.shape) == (np.uint8, (400, 640, 3))
+    assert not np.array_equal(before, picture.render())
