@@ -48,9 +48,9 @@ class Presentable:
         return save(self._results, folder)
 
     def __str__(self) -> str:
-        from incentive_env.reporting.terminal import as_text
+        from incentive_env.reporting.terminal import plain_text
 
-        return as_text(self._results)
+        return plain_text(self)
 
     def __rich__(self) -> "ConsoleRenderable":
         from incentive_env.reporting.terminal import View

@@ -42,9 +42,10 @@ class View:
             yield Text(failure, "yellow")
 
 
-def as_text(results: Results) -> str:
+def plain_text(renderable: RenderableType) -> str:
+    """In 80 columns, without colour."""
     page = io.StringIO()
-    Console(file=page, width=80, color_system=None, force_jupyter=False, legacy_windows=False).print(View(results))
+    Console(file=page, width=80, color_system=None, force_jupyter=False, legacy_windows=False).print(renderable)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 

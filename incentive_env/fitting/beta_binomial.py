@@ -1,0 +1,116 @@
+"""Maximum likelihood for a Beta(a, b) prior on items' success rates. With s successes and f failures in n trials,
+
+    log L = sum over items of  log (a)_s + log (b)_f - log (a + b)_n,    (x)_k = Gamma(x + k) / Gamma(x),
+
+up to a constant. Each of the three sums needs only how often each count occurs, however many items there are.
+The search is over logit(mean) and log(strength), where mean = a / (a + b) and strength = a + b.
+"""
+
+import math
+
+import numpy as np
+from scipy import optimize, special
+
+from incentive_env.model.arrays import Floats
+from incentive_env.model.errors import InputError
+from incentive_env.model.priors import Beta
+
+FEWEST_ITEMS = 5
+FEWEST_MIXED = 3
+# Chi-squared's 95% point, halved. With less, the strength's 95% interval reaches infinity: equal rates fit as well.
+_LEAST_EVIDENCE = 1.92
+_DIGITS = 6
+
+
+class CannotFit(InputError):
+    """These counts do not determine a prior."""
+
+
+def fit_beta(successes: Floats, trials: Floats) -> Beta:
+    """Both are [items], and every item has a trial."""
+    _check_enough(successes, trials)
+    likelihood = _Likelihood(successes, trials)
+    # Beyond this strength, no number of items could tell the prior from a point.
+    bounds = [(-40.0, 40.0), (math.log(1e-5), math.log(min(1e5 * trials.max(), 1e12)))]
+    # The likelihood can have two peaks in the strength, so look along all of it first.
+    starts = [likelihood.start(log_strength) for log_strength in np.arange(-3.0, bounds[1][1], 1.0)]
+    start = min(starts, key=likelihood.loss)
+    point = optimize.minimize(
+        likelihood.loss, start, jac=likelihood.slope, method="L-BFGS-B", bounds=bounds, tol=1e-11
+    ).x
+    if likelihood.gain_over_equal_rates(point) < _LEAST_EVIDENCE:
+        raise CannotFit(
+            f"no spread that chance alone would not explain: its {trials.size:,} items could all have a success "
+            f"rate of {successes.sum() / trials.sum():.3g}"
+        )
+    # With large counts the loss is too noisy to place its minimum, while its slope is not.
+    root = optimize.root(lambda x: likelihood.slope(np.clip(x, point - 1, point + 1)), point).x
+    alpha, beta = _shapes(root if abs(root - point).max() < 1 else point)
+    if min(alpha, beta) < 1e-6:
+        raise CannotFit("too little data: nearly all of its items always fail, or always succeed")
+    return Beta(float(f"{alpha:.{_DIGITS}g}"), float(f"{beta:.{_DIGITS}g}"))
+
+
+def _check_enough(successes: Floats, trials: Floats) -> None:
+    if (items := trials.size) < FEWEST_ITEMS:
+        raise CannotFit(f"too little data: {items} item{'s' * (items != 1)}, and a fit needs at least {FEWEST_ITEMS}")
+    if not successes.any() or (successes == trials).all():
+        raise CannotFit(f"no spread: every trial is a {'success' if successes.any() else 'failure'}")
+    if trials.max() == 1:
+        raise CannotFit("too little data: each item has a single trial, which cannot show how much items differ")
+    if (mixed := np.count_nonzero((successes > 0) & (successes < trials))) < FEWEST_MIXED:
+        raise CannotFit(
+            f"too little data: a fit needs {FEWEST_MIXED} items with both a success and a failure, and it has {mixed}"
+        )
+
+
+def _shapes(point: Floats) -> tuple[float, float]:
+    strength = math.exp(point[1])
+    return strength / (1 + math.exp(-point[0])), strength / (1 + math.exp(point[0]))
+
+
+class _Counts:
+    """Counts k, one an item, kept as the distinct values and the number of items with each."""
+
+    def __init__(self, counts: Floats) -> None:
+        self.values, items = np.unique(counts, return_counts=True)
+        self.items, self.total = items.astype(float), float(counts.sum())
+
+    def excess(self, x: float) -> float:
+        """The sum of log((x)_k / x^k). For large x, Stirling's series avoids a difference of huge numbers."""
+        k = self.values
+        if x < 1000:
+            return float(self.items @ (special.gammaln(x + k) - math.lgamma(x) - k * math.log(x)))
+        return float(self.items @ ((x + k - 0.5) * np.log1p(k / x) - k - k / (12 * x * (x + k))))
+
+    def slope(self, x: float) -> float:
+        """The derivative by x of the sum of log (x)_k."""
+        return float(self.items @ (special.digamma(x + self.values) - special.digamma(x)))
+
+
+class _Likelihood:
+    def __init__(self, successes: Floats, trials: Floats) -> None:
+        self._won, self._lost, self._tried = _Counts(successes), _Counts(trials - successes), _Counts(trials)
+        self._successes_by_size = np.bincount(np.searchsorted(self._tried.values, trials), successes)
+        self._size = trials.size
+
+    def start(self, log_strength: float) -> Floats:
+        """Nearly the best point of this strength: the mean that weighs each item by its precision."""
+        weights = 1 / (math.exp(log_strength) + self._tried.values)
+        mean = weights @ self._successes_by_size / (weights @ (self._tried.items * self._tried.values))
+        return np.array([special.logit(mean), log_strength])
+
+    def gain_over_equal_rates(self, point: Floats) -> float:
+        """log L, less that of the binomial model in which all items have the pooled rate."""
+        (a, b), won, lost, tried = _shapes(point), self._won, self._lost, self._tried
+        at_the_mean = sum(k.total * math.log(x / (a + b) * tried.total / k.total) for k, x in ((won, a), (lost, b)))
+        return at_the_mean + won.excess(a) + lost.excess(b) - tried.excess(a + b)
+
+    def loss(self, point: Floats) -> float:
+        return -self.gain_over_equal_rates(point) / self._size
+
+    def slope(self, point: Floats) -> Floats:
+        """The gradient of the loss."""
+        a, b = _shapes(point)
+        by_a, by_b, by_sum = self._won.slope(a), self._lost.slope(b), self._tried.slope(a + b)
+        return -np.array([a * b / (a + b) * (by_a - by_b), a * by_a + b * by_b - (a + b) * by_sum]) / self._size

@@ -1,0 +1,78 @@
+"""Cells as numbers, however a country writes them. A whole column is read one way, and never by a guess."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from incentive_env.fitting.columns import Column, flags
+from incentive_env.model.arrays import Floats
+from incentive_env.model.errors import InputError
+
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", "-")
+_YES = ("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai", "verdadero")
+_NO = ("no", "n", "false", "f", "nein", "falsch", "non", "faux", "falso")
+_LARGEST_COUNT = 1e12
+
+
+def read_counts(column: Column, decimal: str | None) -> Floats:
+    """[rows], with NaN where the cell is missing."""
+    values = _read(column, _lowered(column), decimal, "is not a number", whole=True)
+    column.refuse(((values < 0) | (values % 1 > 0))[column.codes], "is not a count: a whole number, 0 or more")
+    column.refuse((values > _LARGEST_COUNT)[column.codes], f"is more than the largest count, {_LARGEST_COUNT:.0e}")
+    return values[column.codes]
+
+
+def read_outcomes(column: Column, decimal: str | None, threshold: float | None) -> Floats:
+    """[rows]: 1 for a success, 0 for a failure, and NaN where the cell is missing."""
+    texts = _lowered(column)
+    # Among ratings, a yes has no place on the scale.
+    if threshold is None or 0 < threshold <= 1:
+        for words, digit in ((_YES, "1"), (_NO, "0")):
+            texts = pc.if_else(pc.is_in(texts, pa.array(words)), digit, texts)
+        values = _read(column, texts, decimal, "is not a number, yes or no, or true or false")
+    else:
+        values = _read(column, texts, decimal, f"is not a number to compare with the threshold {threshold:g}")
+    if threshold is None:
+        column.refuse(
+            (~np.isin(values, (0, 1)) & ~np.isnan(values))[column.codes],
+            "is not 0 or 1: for ratings, give the least one that counts as a success with --threshold",
+        )
+    else:
+        values = np.where(np.isnan(values), np.nan, values >= threshold)
+    return values[column.codes]
+
+
+def _lowered(column: Column) -> pa.Array:
+    """Compatibility forms, such as no-break spaces and wide digits, become the plain ones."""
+    plain = pc.all(pc.string_is_ascii(column.texts)).as_py()
+    return pc.ascii_lower(column.texts if plain else pc.utf8_normalize(column.texts, "NFKC"))
+
+
+def _read(column: Column, texts: pa.Array, decimal: str | None, problem: str, whole: bool = False) -> Floats:
+    """A number for each of the column's distinct texts."""
+    present = ~flags(pc.is_in(texts, pa.array(_MISSING)))
+    has_commas = pc.any(pc.match_substring(texts, ",")).as_py()
+    marks = decimal or ("." if column.points_are_decimal and not has_commas else ".,")
+    readings = [_with_decimal_mark(texts, mark) for mark in marks]
+    unread = [present & ~np.isfinite(values) for values in readings]
+    column.refuse(np.all(unread, axis=0)[column.codes], problem)
+    possible = [values for values, failed in zip(readings, unread, strict=True) if not failed.any()]
+    if not possible:
+        comma, point = (column.quote(int(failed[column.codes].argmax())) for failed in unread)
+        raise InputError(f"{comma} has a decimal comma, but {point} has a decimal point: use one throughout")
+    if whole:
+        possible = [values for values in possible if not (values % 1 > 0).any()] or possible
+    column.refuse(
+        (present & (possible[0] != possible[-1]))[column.codes],
+        "could have a decimal mark or a thousands mark: say which is decimal with --decimal . or --decimal ,",
+    )
+    return possible[0]
+
+
+def _with_decimal_mark(texts: pa.Array, mark: str) -> Floats:
+    """NaN where a text is not a number that has `mark` before its decimals."""
+    thousands = "[, ']" if mark == "." else "[. ']"
+    integer = rf"(\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+)"
+    valid = pc.match_substring_regex(texts, rf"^[+-]?({integer}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?$")
+    plain = pc.replace_substring(pc.replace_substring_regex(texts, thousands, ""), mark, ".")
+    return np.asarray(pc.if_else(valid, plain, "nan").cast(pa.float64()).to_numpy(), float)
