@@ -6,6 +6,7 @@ arms = ["beta(6,4)", "beta(1,1)"]
 To name the arms, add a list `names`, or write them as a table `[arms]` of `name = "prior"`.
 """
 
+import re
 import tomllib
 from os import PathLike
 from pathlib import Path
@@ -34,7 +35,10 @@ def read_scenario(path: str | PathLike[str]) -> Instance:
     except UnicodeDecodeError:
         problem = "it is not UTF-8 text: save it as UTF-8"
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        problem = f'it is not valid TOML: {error}. Expected lines such as horizon = 100 and arms = ["beta(6,4)", ...]'
+        # The line is quoted so that curly quotes and invisible spaces show.
+        place = re.search(r"at line (\d+)", str(error))
+        line = " in " + ascii(text.split("\n")[int(place[1]) - 1][:100]) if place else ""
+        problem = f'not valid TOML: {error}{line}; write it like arms = ["beta(6,4)", "beta(1,1)"]'
     except InputError as error:
         raise type(error)(f"scenario file {path}: {error}") from None
     raise InputError(f"scenario file {path}: {problem}")
@@ -49,7 +53,7 @@ def scenario_text(instance: Instance) -> str:
 def _instance(document: dict[str, Any]) -> Instance:
     fields = {key.strip().lower(): value for key, value in document.items()}
     # A later format may have keys that are unknown here, so its version is the better message.
-    if (version := whole_number("format_version", fields.get("format_version", 1))) > FORMAT_VERSION:
+    if (version := _number("format_version", fields.get("format_version", 1))) > FORMAT_VERSION:
         raise InputError(f"it has format version {version}, and this release reads up to {FORMAT_VERSION}: upgrade")
     for key in fields:
         one_of("key", key, _KEYS)
@@ -70,12 +74,19 @@ def _instance(document: dict[str, Any]) -> Instance:
         raise InputError(f"each arm needs a prior and a name in quotes, but the names are {names!r}")
     if horizon is None:
         raise InputError("it needs a number of rounds, such as horizon = 100")
-    return Instance(arms, int(horizon) if isinstance(horizon, float) and horizon.is_integer() else horizon, names)
+    return Instance(arms, _number("horizon", horizon), names)
+
+
+def _number(key: str, value: object) -> int:
+    """TOML makes 1e6 a float, and "100" text."""
+    if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and value.isdecimal()):
+        return whole_number(key, int(value))
+    return whole_number(key, value)
 
 
 def _check_entry(name: str, prior: object) -> None:
     """Two habits of TOML that surprise: a table runs to the end of the file, and a dot nests."""
-    if isinstance(prior, str):
+    if isinstance(prior, str) and prior.strip():
         return
     if name.lower() in _KEYS:
         raise InputError(f"`{name}` stands under [arms], where it would name an arm: move it above that line")

@@ -1,6 +1,7 @@
 """Figures of results."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,14 +11,16 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
-from incentive_env.evaluation.printable import printable
 from incentive_env.evaluation.report import Report, Results
 from incentive_env.reporting import panels, words
+from incentive_env.reporting.scores import shortened
 
-_OVERVIEW_SIZE = (11, 7)
-_LONGEST_LABEL = 32
-_MOST_IN_LEGEND = 24
+_OVERVIEW_SIZE = (11, 6.6)
+_LONGEST_LABEL = 40
+_MOST_IN_LEGEND = 20
+_LEGEND_ROW = 0.21  # inches
 # Matplotlib's own font lacks Chinese, Japanese and Korean. Systems usually have one of these.
 _OTHER_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
 _STYLE: dict[Any, Any] = {
@@ -27,6 +30,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
+    "axes.axisbelow": True,
     "grid.color": "#e9e9e9",
     "legend.frameon": False,
     # Names are text, not formulas.
@@ -66,7 +70,7 @@ def overview(results: Results, figure: Figure | None = None) -> Figure:
             panels.margins_by_arm(margins, results)
             panels.obedience(obedience, [results], color="black")
             panels.exploration_by_arm(exploration, results)
-            names, title = results.setting.names, f"{_label(results.policy)}: {title}"
+            names, title = results.setting.names, f"{title}: {shortened(results.policy, _LONGEST_LABEL)}"
         else:
             reports, names = list(results.values()), tuple(results)
             panels.regret(regret, reports)
@@ -76,21 +80,22 @@ def overview(results: Results, figure: Figure | None = None) -> Figure:
         for axes in figure.axes:
             panels.label_rounds(axes, results.setting.horizon, from_zero=axes is regret)
         figure.suptitle(title, x=0.008, ha="left", fontweight="bold")
-        _legend(figure, names, rows=_MOST_IN_LEGEND + 1)
+        figure.set_figheight(_OVERVIEW_SIZE[1] + _LEGEND_ROW * _legend(figure, names))
     return figure
 
 
 def by_arm(report: Report) -> Figure:
     """One policy's margins and exploration. The layout is fixed, which is quicker for a page of many."""
     with _styled():
-        figure = Figure(figsize=(_OVERVIEW_SIZE[0], 3))
+        figure = Figure(figsize=_OVERVIEW_SIZE)
+        below = 0.6 + _LEGEND_ROW * _legend(figure, report.setting.names)
+        figure.set_figheight(height := below + 2.4)
         margins, exploration = figure.subplots(1, 2)
-        figure.subplots_adjust(left=0.06, right=0.76, bottom=0.16, top=0.9, wspace=0.2)
+        figure.subplots_adjust(left=0.07, right=0.96, bottom=below / height, top=1 - 0.3 / height, wspace=0.18)
         panels.margins_by_arm(margins, report)
         panels.exploration_by_arm(exploration, report)
         for axes in figure.axes:
             panels.label_rounds(axes, report.setting.horizon)
-        _legend(figure, report.setting.names, rows=14, loc="upper left", bbox_to_anchor=(0.77, 0.97))
     return figure
 
 
@@ -102,20 +107,20 @@ def render(figure: Figure, form: str) -> bytes:
     return image.getvalue()
 
 
-def _legend(figure: Figure, names: Sequence[str], rows: int, loc: str = "outside right center", **place: Any) -> None:
-    shown = len(names) if len(names) <= rows else rows - 1
+def _legend(figure: Figure, names: Sequence[str]) -> int:
+    """Name the lines along the bottom, in as many columns as fit. Returns the number of rows."""
+    if not names:
+        return 0
+    shown = len(names) if len(names) <= _MOST_IN_LEGEND else _MOST_IN_LEGEND - 1
     lines = [Line2D([], [], **panels.line_style(index)) for index in range(shown)]
-    labels = [_label(name) for name in names[:shown]]
+    labels = [shortened(name, _LONGEST_LABEL) for name in names[:shown]]
     if shown < len(names):
         lines, labels = [*lines, Line2D([], [], linestyle="")], [*labels, f"and {len(names) - shown} more"]
-    if lines:
-        legend = figure.legend(lines, ["."] * len(lines), loc=loc, labelspacing=0.35, **place)
-        # Set afterwards, as older Matplotlib drops a label that starts with an underscore.
-        for text, label in zip(legend.get_texts(), labels, strict=True):
-            text.set_text(label)
-
-
-def _label(name: str) -> str:
-    """A long name loses its middle, since related names tend to differ at the end."""
-    text, half = printable(name), _LONGEST_LABEL // 2
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
+    font = font_manager.FontProperties()
+    widest = max(text_to_path.get_text_width_height_descent(label, font, ismath=False)[0] for label in labels)
+    rows = math.ceil(len(labels) / max(72 * figure.get_figwidth() // (widest + 50), 1))
+    # The labels are set afterwards, as older Matplotlib drops one that starts with an underscore.
+    legend = figure.legend(lines, ["."] * len(lines), loc="outside lower center", ncols=math.ceil(len(labels) / rows))
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
+    return rows

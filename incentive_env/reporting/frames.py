@@ -41,13 +41,11 @@ def to_frame(results: Results, table: str, most_rows: int | None = None) -> pd.D
 
 def write_csv(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
     """Text stays text: control characters are spelt out, and an apostrophe goes before what could be a formula."""
-    texts = (frame[name] for name in frame if not pd.api.types.is_numeric_dtype(frame[name]))
-    safe = {
-        str(text.name): text.astype(object).replace(
-            {x: _inert(x) for x in text.unique() if isinstance(x, str) and x != _inert(x)}
-        )
-        for text in texts
-    }
+    safe = {}
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        cells = frame[name].tolist()
+        inert = {cell: _inert(cell) for cell in set(cells) if isinstance(cell, str)}
+        safe[str(name)] = pd.Series([inert.get(cell, cell) for cell in cells], frame.index, object)
     frame.assign(**safe).to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
 
 

@@ -9,7 +9,7 @@ import jinja2
 from incentive_env.evaluation.printable import printable
 from incentive_env.evaluation.report import Report, Results
 from incentive_env.reporting import words
-from incentive_env.reporting.scores import score_rows
+from incentive_env.reporting.scores import score_rows, shortened
 from incentive_env.reporting.summary import as_board
 
 
@@ -23,13 +23,13 @@ def page(results: Results, overview: bytes) -> str:
 
     reports = {} if isinstance(results, Report) else results
     policies = [
-        (printable(name), words.findings(report), figures.render(figures.by_arm(report), "svg"))
+        (shortened(name), words.findings(report), figures.render(figures.by_arm(report), "svg"))
         for name, report in reports.items()
     ]
     return _render(
         "page.html",
         results,
-        title=printable(results.policy) if isinstance(results, Report) else "Leaderboard",
+        title=shortened(results.policy) if isinstance(results, Report) else "Leaderboard",
         arms=zip(map(printable, results.setting.names), map(printable, results.setting.arms), strict=True),
         overview=overview,
         policies=policies,
@@ -46,7 +46,7 @@ def _render(template: str, results: Results, **more: object) -> str:
             heading=words.heading(results),
             rows=score_rows(board),
             has_optimum=board.optimum is not None,
-            sentences=words.findings(results) if isinstance(results, Report) else words.standings(results),
+            sentences=words.remarks(results),
             failures=words.failures(board),
             **more,
         )

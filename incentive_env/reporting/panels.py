@@ -13,7 +13,7 @@ from incentive_env.model.obedience import WELL_EVIDENCED
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#8e5bb5", "#56b4e9", "#cc79a7", "#7a5230", "#666", "#a3a821")
 _DASHES = ("-", "--", ":", "-.")
-_POINTS = 300
+_POINTS, _SAMPLED_POINTS = 250, 90
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -35,8 +35,8 @@ def label_rounds(axes: Axes, horizon: int, from_zero: bool = False) -> None:
 def regret(axes: Axes, reports: Sequence[Report], **style: Any) -> None:
     for index, report in enumerate(reports):
         rounds, line = report.rounds, line_style(index) | style
-        rows = _kept_rows(len(rounds.regret))
-        axes.plot(rows + 1, rounds.regret[rows], marker="o" * (rows.size == 1), zorder=_layer(index), **line)
+        rows = _even_rows(report)
+        _line(axes, rows + 1, rounds.regret[rows], zorder=_layer(index), **line)
         if report.method == "sampled":
             band = rounds.regret_low[rows], rounds.regret_high[rows]
             axes.fill_between(rows + 1, *band, color=line["color"], alpha=0.2, linewidth=0)
@@ -46,68 +46,87 @@ def regret(axes: Axes, reports: Sequence[Report], **style: Any) -> None:
 
 def regret_of_one(axes: Axes, report: Report) -> None:
     if report.violation is not None:
-        _draw(axes, report.rounds.regret_if_obeyed, color="grey", linestyle="--", label="if all agents obeyed")
+        rows = _even_rows(report)
+        axes.plot(rows + 1, report.rounds.regret_if_obeyed[rows], "--", color="grey", label="if all agents obeyed")
         axes.legend(loc="upper left")
     regret(axes, [report], color="black")
 
 
 def obedience(axes: Axes, reports: Sequence[Report], **style: Any) -> None:
     for index, report in enumerate(reports):
-        _draw(axes, report.rounds.obedience, zorder=_layer(index), **line_style(index) | style)
+        starts, ends = _spans(report)
+        shares = np.add.reduceat(report.rounds.obedience, starts) / (ends - starts)
+        _line(axes, ends, shares, zorder=_layer(index), **line_style(index) | style)
     _label_shares(axes, "Obedience: recommendations followed")
 
 
 def margins(axes: Axes, reports: Sequence[Report]) -> None:
     for index, report in enumerate(reports):
-        _draw(axes, np.fmin.reduce(least_margins(report), axis=1), zorder=_layer(index), **line_style(index))
-    _label_margins(axes, "Least margin, if all obey (BIC needs ≥ 0)")
+        ends, by_arm = least_margins(report)
+        _line(axes, ends, np.fmin.reduce(by_arm, axis=1), zorder=_layer(index), **line_style(index))
+        _mark_violation(axes, report, line_style(index)["color"])
+    _label_margins(axes, "Least margin if all obey (BIC needs ≥ 0)", reports)
 
 
 def margins_by_arm(axes: Axes, report: Report) -> None:
-    for arm, series in enumerate(least_margins(report).T):
-        _draw(axes, series, **line_style(arm))
-    if (violation := report.violation) is not None:
-        span = sorted({violation.round, violation.last_round})
-        axes.plot(span, [violation.margin] * len(span), "x-", color="black", label="the violation", markersize=7)
-        axes.legend(loc="best")
-    _label_margins(axes, "Margin of each recommendation, if all obey")
+    ends, by_arm = least_margins(report)
+    for arm, series in enumerate(by_arm.T):
+        _line(axes, ends, series, **line_style(arm))
+    _mark_violation(axes, report, "black")
+    _label_margins(axes, "Margin of each recommendation if all obey", [report])
 
 
 def exploration(axes: Axes, reports: Sequence[Report]) -> None:
     for index, report in enumerate(reports):
-        _draw(axes, report.rounds.explored.mean(axis=1), zorder=_layer(index), **line_style(index))
+        _, ends = _spans(report)
+        _line(axes, ends, report.rounds.explored[ends - 1].mean(axis=1), zorder=_layer(index), **line_style(index))
     _label_shares(axes, "Exploration: share of arms tried so far")
 
 
 def exploration_by_arm(axes: Axes, report: Report) -> None:
-    for arm, series in enumerate(report.rounds.explored.T):
-        _draw(axes, series, **line_style(arm))
-    _label_shares(axes, "Exploration: worlds that have tried the arm")
+    _, ends = _spans(report)
+    for arm, series in enumerate(report.rounds.explored[ends - 1].T):
+        _line(axes, ends, series, **line_style(arm))
+    _label_shares(axes, "Exploration: worlds that have tried each arm")
 
 
-def least_margins(report: Report) -> Floats:
-    """[T, K]: min over b != a of margin[t, a, b]. NaN where a is too rarely recommended for that to be more than noise."""
-    rounds = report.rounds
-    others = ~np.eye(rounds.gain.shape[1], dtype=bool)
+def least_margins(report: Report) -> tuple[Ints, Floats]:
+    """The last rounds of P spans, and [P, K]: min over b != a of the margin of a over b, or NaN if there is none.
+
+    An exact report gives the least in each span, so that no dip is lost. In a sample the least of many rounds would
+    be the worst of the noise, so their worlds are pooled, and a recommendation that is still rare is left out.
+    """
+    (starts, ends), gain, chance = _spans(report), report.rounds.gain, report.rounds.recommended
     rarest = 0.0 if report.worlds is None else min((WELL_EVIDENCED - 0.5) / report.worlds, 0.05)
-    chance = np.where(rounds.recommended > rarest, rounds.recommended, np.nan)
-    return np.asarray(rounds.gain.min(axis=2, where=others, initial=np.inf) / chance)
+    if report.method == "sampled":
+        gain, chance = np.add.reduceat(gain, starts), np.add.reduceat(chance, starts)
+    least_gain = gain.min(axis=2, where=~np.eye(gain.shape[1], dtype=bool), initial=np.inf)
+    least = least_gain / np.where(chance > rarest, chance, np.nan)
+    return ends, least if report.method == "sampled" else np.fmin.reduceat(least, starts)
 
 
-def _kept_rows(horizon: int) -> Ints:
-    """Enough rows for a linear scale and for a logarithmic one."""
-    rounds = np.concatenate([np.linspace(1, horizon, _POINTS), np.geomspace(1, horizon, _POINTS)])
-    return np.unique(rounds.round().astype(np.int64)) - 1
+def _spans(report: Report) -> tuple[Ints, Ints]:
+    """Slices of the rows, one for each point on a logarithmic scale. Early rounds have one each."""
+    points = _SAMPLED_POINTS if report.method == "sampled" else 2 * _POINTS
+    ends = np.unique(np.geomspace(1, report.setting.horizon, points).round().astype(np.int64))
+    return np.concatenate([[0], ends[:-1]]), ends
 
 
-def _draw(axes: Axes, series: Floats, **style: Any) -> None:
-    """Each point is the least value since the last one, so that no dip is lost in a long run."""
-    rows = _kept_rows(len(series))
-    values = np.fmin.reduceat(series, np.concatenate([[0], rows[:-1] + 1]))
-    # A line cannot show a value that has no neighbour.
+def _even_rows(report: Report) -> Ints:
+    return np.unique(np.linspace(0, report.setting.horizon - 1, _POINTS).round().astype(np.int64))
+
+
+def _line(axes: Axes, rounds: Ints, values: Floats, **style: Any) -> None:
+    """A value that has no neighbour gets a dot, since a line cannot show it."""
     known = np.pad(~np.isnan(values), 1)
     alone = known[1:-1] & ~known[:-2] & ~known[2:]
-    axes.plot(rows + 1, values, marker=".", markersize=4, markevery=alone.tolist(), **style)
+    axes.plot(rounds, values, marker=".", markersize=5, markevery=alone.tolist(), **style)
+
+
+def _mark_violation(axes: Axes, report: Report, colour: str) -> None:
+    if (violation := report.violation) is not None:
+        span = [violation.round, violation.last_round]
+        axes.plot(span, [violation.margin] * 2, "x:", color=colour, markersize=8, zorder=4, clip_on=False)
 
 
 def _layer(index: int) -> float:
@@ -120,6 +139,8 @@ def _label_shares(axes: Axes, title: str) -> None:
     axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
 
 
-def _label_margins(axes: Axes, title: str) -> None:
+def _label_margins(axes: Axes, title: str, reports: Sequence[Report]) -> None:
+    if any(report.violation for report in reports):
+        axes.set_title("\N{MULTIPLICATION SIGN} first violation", loc="right", fontsize="medium", color="dimgrey")
     axes.axhline(0, color="black", linewidth=0.8, zorder=1.8)
     axes.set_title(title)

@@ -53,6 +53,12 @@ def interval_text(interval: Interval, form: str) -> str:
     return f"±{half:{form}}" if format(half, form) != format(0.0, form) else f"±{half:.1g}"
 
 
+def shortened(name: str, longest: int = 60) -> str:
+    """Printable. A long name loses its middle, since related names tend to differ at the end."""
+    text, half = printable(name), longest // 2
+    return text if len(text) <= longest else f"{text[: half - 1]}...{text[2 - half :]}"
+
+
 def percent(share: float) -> str:
     """Only all is 100%, and only none is 0%."""
     if share in (0, 1):

@@ -14,11 +14,11 @@ from incentive_env.reporting import words
 from incentive_env.reporting.scores import Row, score_rows
 from incentive_env.reporting.summary import as_board
 
-_HEADERS = ("policy", "regret\n(95%)", "regret if\nobeyed", "obedience", "verdict", "above\noptimum")
-_TIGHT_HEADERS = (*_HEADERS[:2], "if\nobeyed", *_HEADERS[3:])
+_HEADERS = Row("policy", "regret", "95%\ninterval", "if\nobeyed", "obedience", "verdict", "above\noptimum")
+_LEFT_ALIGNED = (_HEADERS.policy, _HEADERS.interval, _HEADERS.verdict)
 _COLOURS = {"bic": "green", "not-bic": "red", "no-violation-found": "cyan"}
 _GAP = 2
-_NARROWEST_NAME = 10
+_NARROWEST_NAME, _ROOMY_NAME = 10, 20
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,10 @@ class View:
                 rows = [row._replace(interval=row.interval.replace("±", "+-")) for row in rows]
             yield Text()
             yield _table(rows, options.max_width) or Text("\n\n".join(map(_listed, rows)))
-        if sentences := words.findings(results) if isinstance(results, Report) else words.standings(results):
+        if sentences := words.remarks(results):
             yield Text("\n" + "\n".join(sentences))
+        if not isinstance(results, Report):
+            yield from (Text(note, "dim") for note in words.notes(results))
         for failure in words.failures(board):
             yield Text(failure, "yellow")
 
@@ -51,29 +53,28 @@ def plain_text(renderable: RenderableType) -> str:
 
 def _table(rows: list[Row], width: int) -> Table | None:
     """None if the numbers leave too little room for the names."""
-    policies, _, _, *others = zip(*rows, strict=True)
-    columns = [policies, _regret_cells(rows), *filter(any, others)]
-    for headers in (_HEADERS, _TIGHT_HEADERS):
-        widths = [max(map(_width, (header, *cells))) for header, cells in zip(headers, columns, strict=False)]
-        room = width - sum(widths[1:]) - _GAP * len(widths[1:])
-        if room >= widths[0]:
+    plain = {header: cells for header, cells in zip(_HEADERS, zip(*rows, strict=True), strict=True) if any(cells)}
+    names = [row.policy for row in rows]
+    plain.pop(_HEADERS.policy, None)
+    tight = {"regret\n(95%)": _regret_cells(rows)} | dict(list(plain.items())[2:])
+    for columns in (plain, tight):
+        widths = [max(map(_width, (header, *cells))) for header, cells in columns.items()]
+        room, needed = width - sum(widths) - _GAP * len(widths), max(map(_width, (_HEADERS.policy, *names)))
+        if room >= min(needed, _ROOMY_NAME):
             break
-    if room < min(widths[0], _NARROWEST_NAME):
+    if room < min(needed, _NARROWEST_NAME):
         return None
-    widths[0] = min(widths[0], room)
     table = Table(box=None, pad_edge=False, padding=(0, _GAP // 2))
-    for header, cells_width in zip(headers, widths, strict=False):
-        is_text = header in ("policy", "verdict")
-        table.add_column(header, width=cells_width, justify="left" if is_text else "right", overflow="fold")
-    for row, cells in zip(rows, zip(*columns, strict=True), strict=True):
-        texts = [Text(cell) for cell in cells]
-        texts[_HEADERS.index("verdict")].stylize(_COLOURS[row.verdict])
-        table.add_row(*texts)
+    for header, size in zip((_HEADERS.policy, *columns), (min(needed, room), *widths), strict=True):
+        table.add_column(header, width=size, justify="left" if header in _LEFT_ALIGNED else "right", overflow="fold")
+    for name, *cells in zip(names, *columns.values(), strict=True):
+        folded = name if _width(name) <= room else name.replace("(", "\n(", 1).lstrip("\n")
+        table.add_row(Text(folded), *(Text(cell, _COLOURS.get(cell, "")) for cell in cells))
     return table
 
 
 def _regret_cells(rows: list[Row]) -> tuple[str, ...]:
-    """A short interval stands beside its number, and a lopsided one under it."""
+    """Two columns in one: a short interval stands beside its number, and a lopsided one under it."""
     beside = ["" if row.interval.startswith("[") else row.interval for row in rows]
     width = max(map(len, beside))
     return tuple(
@@ -83,9 +84,8 @@ def _regret_cells(rows: list[Row]) -> tuple[str, ...]:
 
 
 def _listed(row: Row) -> str:
-    values = (f"{row.regret} {row.interval}", *row[3:])
-    labels = (" ".join(header.split()) for header in _HEADERS[1:])
-    return "\n".join([row.policy, *(f"  {label} {x}" for label, x in zip(labels, values, strict=True) if x)])
+    labels = (header.replace("\n", " ") for header in _HEADERS[1:])
+    return "\n".join([row.policy, *(f"  {label} {x}" for label, x in zip(labels, row[1:], strict=True) if x)])
 
 
 def _width(cell: str) -> int:

@@ -2,7 +2,7 @@
 
 from incentive_env.evaluation.printable import printable
 from incentive_env.evaluation.report import Leaderboard, Report, Results, Setting, Violation
-from incentive_env.reporting.scores import percent, regret_format
+from incentive_env.reporting.scores import percent, regret_format, shortened
 from incentive_env.reporting.summary import as_board, settings_of
 
 _MOST_ARMS_LISTED = 12
@@ -23,10 +23,15 @@ def heading(results: Results) -> str:
 
 
 def arm_list(setting: Setting) -> str:
-    arms = [f"{name} ~ {prior}" for name, prior in zip(setting.names, setting.arms, strict=True)]
+    arms = [f"{shortened(name)} ~ {shortened(prior)}" for name, prior in zip(setting.names, setting.arms, strict=True)]
     if len(arms) > _MOST_ARMS_LISTED:
         arms[_MOST_ARMS_LISTED - 1 :] = [f"and {len(arms) - _MOST_ARMS_LISTED + 1:,} more"]
-    return printable(", ".join(arms))
+    return ", ".join(arms)
+
+
+def remarks(results: Results) -> list[str]:
+    """What is said under the table."""
+    return findings(results) if isinstance(results, Report) else standings(results)
 
 
 def findings(report: Report) -> list[str]:
@@ -39,7 +44,7 @@ def standings(board: Leaderboard) -> list[str]:
     form, names, sentences = regret_format(board), list(board), []
     if len(names) > 1:
         lead = board.difference(names[1], names[0])
-        first, second = map(printable, names[:2])
+        first, second = map(shortened, names[:2])
         interval = "" if lead.low == lead.high else f" (95% interval {lead.low:.3g} to {lead.high:.3g})"
         if lead.high <= 1e-9 * board[names[0]].regret.mean:
             sentences.append(f"{first} and {second} tie for the lowest regret.")
@@ -50,6 +55,15 @@ def standings(board: Leaderboard) -> list[str]:
     if board.optimum is not None:
         sentences.append(f"The optimum: no BIC policy can have regret below {board.optimum:{form}}.")
     return sentences
+
+
+def notes(board: Leaderboard) -> list[str]:
+    """Each note once, with the policies that it is about."""
+    about: dict[str, list[str]] = {}
+    for name, report in board.items():
+        for note in report.notes:
+            about.setdefault(note, []).append(shortened(name))
+    return [f"{', '.join(names)}: {printable(note)}" for note, names in about.items()]
 
 
 def failures(board: Leaderboard) -> list[str]:
@@ -102,5 +116,5 @@ def _exploration(report: Report) -> str:
 
 
 def _arm(setting: Setting, arm: int) -> str:
-    name = printable(setting.names[arm])
+    name = shortened(setting.names[arm])
     return name if name == f"arm {arm}" else f'"{name}" (arm {arm})'
