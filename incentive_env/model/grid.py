@@ -16,8 +16,10 @@ from incentive_env.model.streams import uniform_at
 
 X, LOG_X, LOG_1MX, LOG_WEIGHT, LOW, HIGH, CUMULATIVE = range(7)
 _NEGLIGIBLE = -40.0
+# Up to this many points, a draw simply inverts the whole posterior.
+FEW_POINTS = 32
 # Where the sampler's envelope steps, in posterior standard deviations.
-_STEPS = (-5.0, -3.0, -1.8, -0.8, 0.8, 1.8, 3.0, 5.0)
+_STEPS = (-5.0, -2.5, -1.2, 1.2, 2.5, 5.0)
 
 
 @lru_cache(maxsize=64)
@@ -121,7 +123,7 @@ def grid_draws(grid: Floats, pulls: Ints, totals: Floats, mean: Floats, std: Flo
     for state in range(pulls.size):
         successes, failures = totals[state], pulls[state] - totals[state]
         counter, attempts = 128 * state, 0
-        if size > 32:
+        if size > FEW_POINTS:
             for step in range(cells - 1):
                 edges[step + 1] = np.searchsorted(grid[X], mean[state] + _STEPS[step] * std[state])
             # Cumulative weights cannot resolve a posterior far out in the prior's tail.

@@ -11,7 +11,7 @@ from scipy import special
 from incentive_env.model.arrays import Floats, Index, Ints, kernel, lean_kernel
 from incentive_env.model.beta_sampler import draw_beta
 from incentive_env.model.errors import InputError
-from incentive_env.model.grid import grid_draws, grid_moments, grid_quantiles, make_grid, mean_table
+from incentive_env.model.grid import FEW_POINTS, grid_draws, grid_moments, grid_quantiles, make_grid, mean_table
 from incentive_env.model.priors import Beta, Normal, Prior
 from incentive_env.model.streams import new_key
 
@@ -73,15 +73,28 @@ def _moments(families: Families, pulls: Ints, totals: Floats, spread: bool, out:
             out[world, arm] = math.sqrt(posterior_variance(families, arm, count, total, mean)) if spread else mean
 
 
+@kernel
+def _shift_and_scale(families: Families, pulls: Ints, totals: Floats, normals: Floats) -> Floats:
+    """Turn standard `normals` into draws from Gaussian posteriors, in place."""
+    for world in range(pulls.shape[0]):
+        for arm in range(pulls.shape[1]):
+            count, total = float(pulls[world, arm]), totals[world, arm]
+            mean = posterior_mean(families, arm, count, total)
+            std = math.sqrt(posterior_variance(families, arm, count, total, mean))
+            normals[world, arm] = mean + std * normals[world, arm]
+    return normals
+
+
 def per_distinct_state(function: Callable[[Ints, Floats], Floats], pulls: Ints, totals: Floats) -> Floats:
     """Apply a costly `function` of Bernoulli counts once for each distinct (pulls, successes). Any shape."""
     width = int(pulls.max(initial=0)) + 1
     codes = pulls * width + totals.astype(np.int64)
-    if width * width > 16 * codes.size:
+    if width * width > 256 * codes.size:
         distinct, inverse = np.unique(codes, return_inverse=True)
         return function(distinct // width, (distinct % width).astype(float))[inverse]
-    distinct = np.flatnonzero(np.bincount(codes.ravel()))
-    table = np.empty(width * width)
+    present, table = np.zeros(width * width, bool), np.empty(width * width)
+    present[codes] = True
+    distinct = np.flatnonzero(present)
     table[distinct] = function(distinct // width, (distinct % width).astype(float))
     return table[codes]
 
@@ -131,21 +144,29 @@ class Posteriors:
         arms = self.families.arms
         if self._all_beta:
             return draw_beta(arms[:, OFFSET], arms[:, STRENGTH] - arms[:, OFFSET], pulls, totals, rng)
-        mean, std = self.mean(pulls, totals), self.std(pulls, totals)
         if self._all_normal:
-            std *= rng.standard_normal(pulls.shape)
-            return np.add(mean, std, out=std)
+            return _shift_and_scale(self.families, *uniform_types(pulls, totals), rng.standard_normal(pulls.shape))
         draws = np.empty(pulls.shape)
         for prior, columns in self._columns.items():
-            counts, sums, centre, spread = (array[:, columns].ravel() for array in (pulls, totals, mean, std))
-            if isinstance(prior, Beta):
-                values = draw_beta(np.array([prior.alpha]), np.array([prior.beta]), counts, sums, rng)
-            elif isinstance(prior, Normal):
-                values = centre + spread * rng.standard_normal(centre.size)
-            else:
-                values = grid_draws(self._grids[prior], counts, sums, centre, spread, new_key(rng))
-            draws[:, columns] = values.reshape(-1, len(columns))
+            counts, sums = uniform_types(pulls[:, columns], totals[:, columns])
+            draws[:, columns] = self._sample(prior, self.families._replace(arms=arms[columns]), counts, sums, rng)
         return draws
+
+    def _sample(
+        self, prior: Prior, families: Families, pulls: Ints, totals: Floats, rng: np.random.Generator
+    ) -> Floats:
+        """For arms that share one prior."""
+        if isinstance(prior, Beta):
+            return draw_beta(np.array([prior.alpha]), np.array([prior.beta]), pulls, totals, rng)
+        if isinstance(prior, Normal):
+            return _shift_and_scale(families, pulls, totals, rng.standard_normal(pulls.shape))
+        grid, guides = self._grids[prior], np.empty((2, *pulls.shape))
+        if grid.shape[1] > FEW_POINTS:
+            _moments(families, pulls, totals, False, guides[0])
+            _moments(families, pulls, totals, True, guides[1])
+        return grid_draws(grid, pulls.ravel(), totals.ravel(), *guides.reshape(2, -1), new_key(rng)).reshape(
+            pulls.shape
+        )
 
     def quantile(self, pulls: Ints, totals: Floats, q: ArrayLike) -> Floats:
         """`q` is one level, or an array that broadcasts to [N, K]."""

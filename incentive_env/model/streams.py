@@ -38,5 +38,5 @@ def uniform_at(key: np.uint64, position: Index) -> float:
 
 @lean_kernel
 def normal_at(key: np.uint64, position: Index) -> float:
-    """Standard normal, by the Box-Muller transform."""
-    return math.sqrt(-2 * math.log(uniform_at(key, position))) * math.cos(2 * math.pi * uniform_at(~key, position))
+    """Standard normal, by the Box-Muller transform. Half a turn gives the same sines, and sooner."""
+    return math.sqrt(-2 * math.log(uniform_at(key, position))) * math.sin(math.pi * (uniform_at(~key, position) - 0.5))
