@@ -1,1 +1,5 @@
 """What the priors alone decide: constants, bounds, sampling schedules and the optimum."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
