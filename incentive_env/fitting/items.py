@@ -28,7 +28,7 @@ def usable_rows(labels: list[Column], values: Column, numbers: Floats) -> tuple[
     blank = np.logical_and.reduce([missing for _, missing in gaps])
     usable, notes = ~blank, []
     for column, missing in gaps:
-        if count := np.count_nonzero(dropped := missing & usable):
+        if count := int(np.count_nonzero(dropped := missing & usable)):
             first = column.place(int(dropped.argmax()))
             notes.append(f"left out {count:,} row{'s' * (count > 1)} with no value for {column.name!r}, from {first}")
             usable &= ~missing

@@ -1,0 +1,65 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis.extra.numpy import array_shapes, arrays
+
+import incentive_env as ie
+from incentive_env.reporting.storage import write_results
+
+VERSION_1 = Path(__file__).with_name("results_v1.json")
+
+
+def contents(report):
+    return vars(report) | {"rounds": vars(report.rounds)}
+
+
+def test_results_load_back_without_loss(board, hostile, tmp_path):
+    for stored in (board, hostile):
+        write_results(stored, tmp_path / "r.json")
+        loaded = ie.load_results(tmp_path / "r.json")
+        assert loaded.summary() == stored.summary()
+        for name in stored:
+            np.testing.assert_equal(contents(loaded[name]), contents(stored[name]))
+            assert loaded[name].response.dtype == np.int64
+
+
+@given(arrays(np.float64, array_shapes(max_dims=3)))
+def test_any_array_keeps_its_bits(board, tmp_path_factory, array):
+    path, report = tmp_path_factory.getbasetemp() / "bits.json", board["sampled"]
+    write_results(replace(report, rounds=replace(report.rounds, gain=array)), path)
+    loaded = ie.load_results(path).rounds.gain
+    assert (loaded.shape, loaded.tobytes()) == (array.shape, array.tobytes())
+
+
+def test_the_file_says_how_it_was_made(board, tmp_path):
+    write_results(board["sampled"], tmp_path / "r.json")
+    document = json.loads((tmp_path / "r.json").read_text())
+    assert (document["format_version"], document["seed"], document["settings"]["horizon"]) == (1, 3, 12)
+    assert document["package_version"][0].isdigit()
+
+
+def test_version_1_opens():
+    board = ie.load_results(VERSION_1)
+    assert board.setting.names == ("old", "new")
+    assert board["uniform"].regret.mean == pytest.approx(3 / 11)
+    assert board["uniform"].rounds.margin[0, 1, 0] == pytest.approx(-0.1)
+    assert board["greedy"].world_regret.mean() == board["greedy"].regret.mean
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:900], "damaged"),
+        (lambda text: text.replace('"data": "', '"data": "AAAA'), "damaged"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "upgrade"),
+        (lambda text: "[1, 2]", "not a results file"),
+    ],
+)
+def test_a_bad_file_gets_a_message(tmp_path, damage, message):
+    (tmp_path / "results.json").write_text(damage(VERSION_1.read_text()))
+    with pytest.raises(ie.InputError, match=message):
+        ie.load_results(tmp_path)
