@@ -3,6 +3,7 @@
 import copy
 import inspect
 import random
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -32,7 +33,7 @@ class FunctionPolicy(Policy):
 
 
 class PredictPolicy(Policy):
-    """Anything with Stable-Baselines3's `predict`. It sees the environment's observations."""
+    """Anything else with a `predict` like Stable-Baselines3's. It sees the environment's observations."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -46,16 +47,18 @@ class PredictPolicy(Policy):
 
     def __call__(self, history: History) -> Any:
         offered = {**history.memory, "episode_start": np.full(len(history), history.round == 1), "deterministic": False}
-        takes = inspect.signature(self.model.predict).parameters
-        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in takes.values()):
-            offered = {name: value for name, value in offered.items() if name in takes}
-        answer = self.model.predict(history.observation(), **offered)
+        taken = {name: value for name, value in offered.items() if self._takes(name)}
+        answer = self.model.predict(history.observation(), **taken)
         if isinstance(answer, tuple):
             answer, history.memory["state"] = answer
         return answer
 
     def notes(self) -> list[str]:
-        return ["The model's actions were sampled (deterministic=False)."]
+        return ["The model was sampled (deterministic=False)."] if self._takes("deterministic") else []
+
+    def _takes(self, name: str) -> bool:
+        takes = inspect.signature(self.model.predict).parameters
+        return name in takes or any(parameter.kind is parameter.VAR_KEYWORD for parameter in takes.values())
 
 
 class OneWorldPolicy(Policy):
@@ -120,6 +123,12 @@ def adapt(thing: Any) -> Policy:
         if required_arguments(thing):
             raise InputError(f"{thing.__name__} needs arguments: give an object of it, or put them in brackets")
         return adapt(thing())
+    # Whoever holds a real model has imported Stable-Baselines3 already. Nobody else must wait for torch.
+    if hasattr(thing, "predict") and sys.modules.get("stable_baselines3") is not None:
+        from incentive_env.evaluation import sb3_adapter
+
+        if sb3_adapter.is_model(thing):
+            return sb3_adapter.model_policy(thing)
     if hasattr(thing, "predict"):
         return PredictPolicy(thing)
     if OneWorldPolicy.fits(thing):

@@ -25,6 +25,14 @@ class Statistics(NamedTuple):
             return None
         return cls(wrapper.obs_rms.mean, np.sqrt(wrapper.obs_rms.var + wrapper.epsilon), float(wrapper.clip_obs))
 
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Statistics":
+        return cls(np.array(data["mean"], float), np.array(data["std"], float), float(data["clip"]))
+
+    def to_dict(self) -> dict[str, Any]:
+        # JSON has no infinity.
+        return {"mean": self.mean.tolist(), "std": self.std.tolist(), "clip": min(self.clip, 1e300)}
+
     def apply(self, observations: Singles) -> Singles:
         return np.clip((observations - self.mean) / self.std, -self.clip, self.clip).astype(np.float32)
 

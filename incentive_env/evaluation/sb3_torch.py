@@ -50,14 +50,20 @@ def state_size(network: Any) -> int:
     return 0 if lstm is None else int(2 * lstm.num_layers * lstm.hidden_size)
 
 
+def view_of(network: Any) -> Any:
+    """The same weights, without the last answer that a network keeps, which threads must not share."""
+    view = copy.copy(network)
+    if hasattr(network, "action_dist"):
+        view.action_dist = copy.copy(network.action_dist)
+        view.action_dist.distribution = None
+    return view
+
+
 def run_network(network: Any, observations: Singles, states: Singles | None = None) -> Singles:
     """Each arm's score [N, K]: a log-probability or a Q-value. An LSTM's `states` [N, S] advance in place."""
     if network.training:
         network.set_training_mode(False)
-    if hasattr(network, "action_dist"):
-        # It keeps its last answer there, and other threads are asking too.
-        network = copy.copy(network)
-        network.action_dist = copy.copy(network.action_dist)
+    network = view_of(network)
     scores, device = np.empty((len(observations), network.action_space.n), np.float32), network.device
     with one_thread(), torch.no_grad():
         for start in range(0, len(scores), _ROWS):

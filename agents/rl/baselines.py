@@ -1,0 +1,32 @@
+"""The four baselines. Each takes the arguments of `Learner`, and passes any others on to Stable-Baselines3."""
+
+from dataclasses import fields
+from typing import Any
+
+from agents.rl.learner import Learner
+
+
+def ppo(recipe: str = "shaped", **arguments: Any) -> Learner:
+    """Proximal policy optimisation."""
+    return _learner("ppo", recipe, arguments)
+
+
+def a2c(recipe: str = "shaped", **arguments: Any) -> Learner:
+    """Advantage actor-critic."""
+    return _learner("a2c", recipe, arguments)
+
+
+def dqn(recipe: str = "shaped", **arguments: Any) -> Learner:
+    """Deep Q-learning. It is scored at its highest Q-value, with no random actions."""
+    return _learner("dqn", recipe, arguments)
+
+
+def recurrent_ppo(recipe: str = "shaped", **arguments: Any) -> Learner:
+    """PPO with an LSTM, from sb3-contrib. Its memory rules out the exact engine."""
+    return _learner("recurrent-ppo", recipe, arguments)
+
+
+def _learner(algorithm: str, recipe: str, arguments: dict[str, Any]) -> Learner:
+    names = {field.name for field in fields(Learner)} - {"algorithm", "options"}
+    own = {name: arguments.pop(name) for name in names & arguments.keys()}
+    return Learner(algorithm, recipe, **own, options=arguments)
