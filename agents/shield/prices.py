@@ -3,33 +3,37 @@
     f(y) = E[log sum_a exp(-penalty_a + sum_b y[a, b] (m_a - m_b))] - sum y[a, b] target[a, b],    y >= 0,
 
 whose gradient is gain - target. The answer need not be exact, because thinning follows.
+
+An arm whose targets cannot be met would drive its prices to infinity, so it is closed. Its own prices show when:
+no policy gets more of sum_b y[a, b] gain[a, b] than the one that recommends a wherever that sum's terms are positive.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from agents.shield.rule import SHARPNESS, soft_max
+from agents.shield.rule import SHARPNESS, Pricing, penalties, soft_max
 from agents.shield.slack import Slack
 from incentive_env.model.arrays import Flags, Floats, Ints
 from incentive_env.model.thinning import Moments, split_moments
 
 _MOST_STEPS = 60
-# Gains aim this far past their slack, and any within that distance of the aim will do.
+# Gains aim this share past their slack, and any within that distance of the aim will do.
 _AIM = 0.15
-# Greedy has gains above this share of its own, so no target is out of reach.
-_MOST_OF_GREEDY = 0.9
-_PAIRS_PER_ARM = 4
-_CURVATURE_CELLS = 200_000
+_MOST_PAIRS = 256
+_CURVATURE_CELLS = 400_000
 
 
-class Problem(NamedTuple):
+class Cases(NamedTuple):
+    """R histories, each with what the inner policy proposes there."""
+
     weights: Floats  # [R]
+    variance_weights: Floats  # [R]
     mean: Floats  # [R, K]
-    penalty: Floats  # [R, K]
-    closed: Flags  # [K]
-    greedy_gain: Floats  # [K, K]
-    slack: Slack
+    scores: Floats  # [R, K]
+
+    def moments(self, probabilities: Floats, tolerance: float) -> tuple[Moments, Moments]:
+        return split_moments(self.weights, probabilities, self.mean, tolerance, self.variance_weights)
 
 
 class Point(NamedTuple):
@@ -40,64 +44,89 @@ class Point(NamedTuple):
     trail: Moments
 
 
-def solve(problem: Problem, start: Floats) -> Point:
-    """Damped Newton steps from the prices `start`, which are usually the last round's."""
-    point, damping = _at(problem, np.where(problem.closed[:, None], 0.0, start)), 0.3 / SHARPNESS
-    moved = True
-    for _ in range(_MOST_STEPS):
-        if moved:
-            moments = point.lead.plus(point.trail)
-            slack = np.minimum(problem.slack.of(moments), _MOST_OF_GREEDY / (1 + _AIM) * problem.greedy_gain)
-            excess = moments.gain - (1 + _AIM) * slack
-            close = _AIM * slack + problem.slack.tolerance / 4 * moments.chance[:, None]
-            short = (excess < -close) & ~problem.closed[:, None]
-            if not (short | (excess > close) & (point.prices > 0)).any():
-                break
-            spread = moments.squares + problem.greedy_gain**2 + 1e-300
-            pairs = _pairs_to_move(point.prices, np.where(short, excess / np.sqrt(spread), 0))
-            scale = 1 / np.sqrt(spread[pairs])
-            curvature = _curvature(problem, point, *pairs) * scale * scale[:, None]
-        prices = point.prices.copy()
-        step = _bounded_step(curvature, damping, excess[pairs] * scale, prices[pairs] / scale)
-        prices[pairs] = np.where(step > -prices[pairs] / scale, np.maximum(prices[pairs] + step * scale, 0), 0)
-        trial = _at(problem, prices)
-        # Row by row, so that a rare arm's progress is not lost in rounding.
-        change = problem.weights @ (trial.log_normaliser - point.log_normaliser)
-        change -= (1 + _AIM) * np.vdot(prices - point.prices, slack)
-        promised = step @ (excess[pairs] * scale + curvature @ step / 2)
-        if moved := change < 0:
-            point = trial
-        damping *= 0.25 if change < 0.6 * promised else 1 if change < 0.2 * promised else 5
-        damping = max(damping, 1e-9)
-    return point
+class Solver:
+    """Damped Newton steps. It starts from `guess` [K, K], and leaves there a guess for the next round."""
 
+    def __init__(self, cases: Cases, unit: float, closed: Flags, slack: Slack, guess: Floats) -> None:
+        self._cases, self._unit, self._slack, self._guess = cases, unit, slack, guess
+        self._close(closed | self._hopeless(guess), guess)
 
-def _at(problem: Problem, prices: Floats) -> Point:
-    probabilities, log_normaliser = soft_max(problem.penalty, problem.mean, prices)
-    lead, trail = split_moments(problem.weights, probabilities, problem.mean, problem.slack.tolerance)
-    return Point(prices, probabilities, log_normaliser, lead, trail)
+    def solve(self) -> tuple[Pricing, Moments, Moments]:
+        """The prices, and the moments under them where each arm leads and trails."""
+        damping, spread, moved = 0.3 / SHARPNESS, np.zeros(self._guess.shape), True
+        for _ in range(_MOST_STEPS):
+            point = self._point
+            if moved:
+                moments = point.lead.plus(point.trail)
+                slack = self._slack.of(moments)
+                excess = moments.gain - (1 + _AIM) * slack
+                near = _AIM * slack + self._slack.tolerance / 4 * moments.chance[:, None]
+                short = (excess < -near) & (point.trail.chance > 0)[:, None]
+                if not (short | (excess > near) & (point.prices > 0)).any():
+                    break
+                if (hopeless := self._hopeless(point.prices * short.any(axis=1)[:, None])).any():
+                    self._guess[hopeless] = point.prices[hopeless]
+                    self._close(self._closed | hopeless, point.prices)
+                    continue
+                spread = (
+                    np.maximum(moments.squares + (self._slack.unseen / self._slack.error) ** 2, spread / 10) + 1e-300
+                )
+                pairs = _pairs_to_move(point.prices, np.where(short, excess / np.sqrt(spread), 0))
+                scale = 1 / np.sqrt(spread[pairs])
+                curvature, gradient = self._curvature(*pairs) * scale * scale[:, None], excess[pairs] * scale
+            prices, room = point.prices.copy(), point.prices[pairs] / scale
+            step = _bounded_step(curvature, damping, gradient, room)
+            prices[pairs] = (room + step) * scale
+            trial = self._at(prices)
+            # Row by row, so that a rare arm's progress is not lost in rounding.
+            change = self._cases.weights @ (trial.log_normaliser - point.log_normaliser)
+            change -= (1 + _AIM) * np.vdot(prices - point.prices, slack)
+            promised = -abs(step @ (gradient + curvature @ step / 2))
+            if moved := change < 0:
+                self._point = trial
+            damping = max(damping * (0.25 if change < 0.6 * promised else 1 if change < 0.2 * promised else 5), 1e-9)
+        self._guess[~self._closed] = self._point.prices[~self._closed]
+        return Pricing(self._unit, self._closed, self._point.prices), self._point.lead, self._point.trail
+
+    def _close(self, closed: Flags, prices: Floats) -> None:
+        self._closed = closed
+        self._penalty = penalties(self._cases.scores, self._cases.mean, self._unit, closed, self._slack.tolerance)
+        self._point = self._at(np.where(closed[:, None], 0.0, prices))
+
+    def _at(self, prices: Floats) -> Point:
+        probabilities, log_normaliser = soft_max(self._penalty, self._cases.mean, prices)
+        return Point(prices, probabilities, log_normaliser, *self._cases.moments(probabilities, self._slack.tolerance))
+
+    def _hopeless(self, prices: Floats) -> Flags:
+        """[K]: the arms that miss their priced targets even if recommended just where that pays."""
+        totals, tolerance = prices.sum(axis=1), self._slack.tolerance
+        if not totals.any():
+            return totals > 0
+        pays = self._cases.mean @ (np.diag(totals) - prices).T > tolerance * totals
+        best = Moments.plus(*self._cases.moments(pays.astype(float), tolerance))
+        return np.asarray((totals > 0) & ((prices * (best.gain - (1 + _AIM) * self._slack.of(best))).sum(axis=1) <= 0))
+
+    def _curvature(self, told: Ints, other: Ints) -> Floats:
+        """The Hessian over these pairs, E[Cov(X_i, X_j | state)], from rows with a real choice, or some of them."""
+        probabilities = self._point.probabilities
+        rows = np.flatnonzero(np.einsum("rk,rk->r", probabilities, probabilities) < 1 - 1e-4)
+        stride = 1 + rows.size * told.size // _CURVATURE_CELLS
+        rows = rows[::stride]
+        mean, weights = self._cases.mean[rows], stride * self._cases.weights[rows, None]
+        difference = mean[:, told] - mean[:, other]
+        expected = probabilities[rows][:, told] * difference
+        weighted = (weights * expected).T
+        return np.asarray((weighted @ difference) * (told == told[:, None]) - weighted @ expected)
 
 
 def _pairs_to_move(prices: Floats, shortfall: Floats) -> tuple[Ints, Ints]:
-    """The pairs that have a price, and each arm's worst one that has none, while it has few."""
+    """The pairs that have a price, and each arm's worst one that has none, while there is room."""
     moving = prices > 0
     unpriced = np.where(moving, 0, shortfall)
-    told = np.flatnonzero((unpriced.min(axis=1) < 0) & (moving.sum(axis=1) < _PAIRS_PER_ARM))
+    told = np.flatnonzero((unpriced.min(axis=1) < 0) & (moving.sum(axis=1) < max(_MOST_PAIRS // len(prices), 2)))
     moving[told, unpriced[told].argmin(axis=1)] = True
     told, other = np.nonzero(moving)
     return told, other
-
-
-def _curvature(problem: Problem, point: Point, told: Ints, other: Ints) -> Floats:
-    """The Hessian over these pairs, E[Cov(X_i, X_j | state)]. Only rows with a real choice count, or some of them."""
-    rows = np.flatnonzero(np.einsum("rk,rk->r", point.probabilities, point.probabilities) < 1 - 1e-4)
-    stride = 1 + rows.size * told.size // _CURVATURE_CELLS
-    rows = rows[::stride]
-    mean, weights = problem.mean[rows], stride * problem.weights[rows, None]
-    difference = mean[:, told] - mean[:, other]
-    expected = point.probabilities[rows][:, told] * difference
-    weighted = (weights * expected).T
-    return np.asarray((weighted @ difference) * (told == told[:, None]) - weighted @ expected)
 
 
 def _bounded_step(curvature: Floats, damping: float, gradient: Floats, room: Floats) -> Floats:

@@ -29,11 +29,17 @@ class Moments(NamedTuple):
         )
 
 
-def split_moments(weights: Floats, probabilities: Floats, mean: Floats, tolerance: float) -> tuple[Moments, Moments]:
-    """The moments where the recommended arm leads, and where it trails. `weights` is [S], the others [S, K]."""
+def split_moments(
+    weights: Floats, probabilities: Floats, mean: Floats, tolerance: float, square_weights: Floats | None = None
+) -> tuple[Moments, Moments]:
+    """The moments where the recommended arm leads, and where it trails. `probabilities` and `mean` are [S, K].
+
+    The squares take `weights` [S] too, unless they are given their own.
+    """
     arms = mean.shape[1]
     chance, gain, squares = np.zeros((2, arms)), np.zeros((2, arms, arms)), np.zeros((2, arms, arms))
-    _add_moments(*map(read_only, (weights, probabilities, mean)), tolerance, chance, gain, squares)
+    states = weights, weights if square_weights is None else square_weights, probabilities, mean
+    _add_moments(*map(read_only, states), tolerance, chance, gain, squares)
     return Moments(chance[0], gain[0], squares[0]), Moments(chance[1], gain[1], squares[1])
 
 
@@ -63,6 +69,7 @@ def leading_mean(mean: Floats, state: int, tolerance: float) -> float:
 @lean_kernel
 def _add_moments(
     weights: Floats,
+    square_weights: Floats,
     probabilities: Floats,
     mean: Floats,
     tolerance: float,
@@ -75,11 +82,12 @@ def _add_moments(
         for told in range(mean.shape[1]):
             if probabilities[state, told] > 0:
                 mass, part = weights[state] * probabilities[state, told], np.uint64(mean[state, told] < bar)
+                square_mass = square_weights[state] * probabilities[state, told]
                 chance[part, told] += mass
                 for arm in range(mean.shape[1]):
                     difference = mean[state, told] - mean[state, arm]
                     gain[part, told, arm] += mass * difference
-                    squares[part, told, arm] += mass * difference * difference
+                    squares[part, told, arm] += square_mass * difference * difference
 
 
 @lean_kernel
