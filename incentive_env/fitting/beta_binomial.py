@@ -44,7 +44,7 @@ def fit_beta(successes: Floats, trials: Floats) -> Beta:
             f"rate of {successes.sum() / trials.sum():.3g}"
         )
     # With large counts the loss is too noisy to place its minimum, while its slope is not.
-    root = optimize.root(lambda x: likelihood.slope(np.clip(x, point - 1, point + 1)), point).x
+    root = optimize.root(likelihood.slope, point).x
     alpha, beta = _shapes(root if abs(root - point).max() < 1 else point)
     if min(alpha, beta) < 1e-6:
         raise CannotFit("too little data: nearly all of its items always fail, or always succeed")
@@ -65,8 +65,10 @@ def _check_enough(successes: Floats, trials: Floats) -> None:
 
 
 def _shapes(point: Floats) -> tuple[float, float]:
-    strength = math.exp(point[1])
-    return strength / (1 + math.exp(-point[0])), strength / (1 + math.exp(point[0]))
+    """(a, b). Root finding may step far out, where they must stay finite."""
+    log_odds, log_strength = (min(max(float(x), -50.0), 50.0) for x in point)
+    strength = math.exp(log_strength)
+    return strength / (1 + math.exp(-log_odds)), strength / (1 + math.exp(log_odds))
 
 
 class _Counts:
@@ -113,4 +115,5 @@ class _Likelihood:
         """The gradient of the loss."""
         a, b = _shapes(point)
         by_a, by_b, by_sum = self._won.slope(a), self._lost.slope(b), self._tried.slope(a + b)
-        return -np.array([a * b / (a + b) * (by_a - by_b), a * by_a + b * by_b - (a + b) * by_sum]) / self._size
+        by_log_odds, by_log_strength = a * b / (a + b) * (by_a - by_b), a * by_a + b * by_b - (a + b) * by_sum
+        return np.array([-by_log_odds / self._size, -by_log_strength / self._size])

@@ -32,7 +32,7 @@ class Column:
 
     @classmethod
     def of(cls, name: str, cells: pa.ChunkedArray, place: Callable[[int], str], points_are_decimal: bool) -> "Column":
-        coded = cells.dictionary_encode().combine_chunks()
+        coded = cells.combine_chunks().dictionary_encode()
         column = cls(name, coded.dictionary, coded.indices.to_numpy(), place, points_are_decimal)
         trimmed = pc.utf8_trim(column.texts, _PADDING)
         return column if trimmed.equals(column.texts) else column.merged(trimmed)
@@ -50,7 +50,7 @@ class Column:
 
     def blank(self) -> Flags:
         """[rows]"""
-        return flags(pc.equal(self.texts, ""))[self.codes]
+        return flags(pc.equal(self.texts, "")).take(self.codes)
 
     def refuse(self, rows: Flags, problem: str) -> None:
         """Raise about the first of these rows, if there is one."""
@@ -91,7 +91,7 @@ def frame_columns(frame: "DataFrame", wanted: Sequence[str]) -> list[Column]:
     """The levels of a named index count as columns, since that is where `groupby` leaves the groups."""
     import pandas as pd
 
-    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    levels: list[Any] = [level for level in frame.index.names if level is not None and level not in frame.columns]
     header, columns = [str(name) for name in (*frame.columns, *levels)], []
     for position in find_columns(header, wanted):
         level = position - frame.shape[1]

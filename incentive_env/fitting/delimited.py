@@ -1,6 +1,7 @@
 """Reading named columns from a file of delimited text, with Arrow's reader."""
 
 import gzip
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
@@ -37,7 +38,7 @@ def file_columns(path: Path, wanted: Sequence[str], encoding: str) -> list[Colum
             f"it is not {encoding} text: save it as CSV UTF-8, or name its encoding "
             "(--encoding cp1252 for Excel's plain CSV, utf-16 for its Unicode text)"
         ) from None
-    except (OSError, EOFError, LookupError) as error:
+    except (OSError, EOFError, LookupError, zlib.error) as error:
         raise InputError(getattr(error, "strerror", None) or str(error)) from None
     body.write(f"\n{_LAST_LINE}\n".encode())
     table, skipped = _parse(body.getvalue(), separator, len(header), positions, line)

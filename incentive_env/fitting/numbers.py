@@ -19,7 +19,7 @@ def read_counts(column: Column, decimal: str | None) -> Floats:
     values = _read(column, _lowered(column), decimal, "is not a number", whole=True)
     column.refuse(((values < 0) | (values % 1 > 0))[column.codes], "is not a count: a whole number, 0 or more")
     column.refuse((values > _LARGEST_COUNT)[column.codes], f"is more than the largest count, {_LARGEST_COUNT:.0e}")
-    return values[column.codes]
+    return values.take(column.codes)
 
 
 def read_outcomes(column: Column, decimal: str | None, threshold: float | None) -> Floats:
@@ -39,7 +39,7 @@ def read_outcomes(column: Column, decimal: str | None, threshold: float | None) 
         )
     else:
         values = np.where(np.isnan(values), np.nan, values >= threshold)
-    return values[column.codes]
+    return values.take(column.codes)
 
 
 def _lowered(column: Column) -> pa.Array:

@@ -68,7 +68,8 @@ def _select_rounds(board: Leaderboard, most: int) -> Ints:
 def _leaderboard(board: Leaderboard) -> pd.DataFrame:
     rows = []
     for scores in ranked(board):
-        report, row = board[scores["policy"]], {}
+        report = board[scores["policy"]]
+        row: Columns = {}
         for column, value in scores.items():
             if column == "violation":
                 row |= {f"violation_{part.removesuffix('_name')}": value and value[part] for part in _VIOLATION}

@@ -74,7 +74,7 @@ def _plain(value: Any) -> object:
 
 
 def _report(fields: dict[str, Any]) -> Report:
-    rebuilt = {
+    rebuilt: dict[str, Any] = {
         "setting": _setting(fields["setting"]),
         "regret": Interval(**fields["regret"]),
         "regret_if_obeyed": Interval(**fields["regret_if_obeyed"]),

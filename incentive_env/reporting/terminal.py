@@ -29,15 +29,15 @@ class View:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
         results, board = self.results, as_board(self.results)
+        plus_minus = "+-" if options.ascii_only else "±"
         yield Text(words.heading(results), "bold")
         yield Text(words.arm_list(results.setting), "dim")
         if rows := score_rows(board):
-            if options.ascii_only:
-                rows = [row._replace(interval=row.interval.replace("±", "+-")) for row in rows]
+            rows = [row._replace(interval=row.interval.replace("±", plus_minus)) for row in rows]
             yield Text()
             yield _table(rows, options.max_width) or Text("\n\n".join(map(_listed, rows)))
         if sentences := words.remarks(results):
-            yield Text("\n" + "\n".join(sentences))
+            yield Text("\n" + "\n".join(sentences).replace("±", plus_minus))
         if not isinstance(results, Report):
             yield from (Text(note, "dim") for note in words.notes(results))
         for failure in words.failures(board):

@@ -2,10 +2,11 @@
 
 from incentive_env.evaluation.printable import printable
 from incentive_env.evaluation.report import Leaderboard, Report, Results, Setting, Violation
-from incentive_env.reporting.scores import percent, regret_format, shortened
+from incentive_env.reporting.scores import interval_text, percent, regret_format, shortened
 from incentive_env.reporting.summary import as_board, settings_of
 
-_MOST_ARMS_LISTED = 12
+_MOST_ARMS_LISTED = 16
+_ROUNDING = 1e-13
 
 
 def explain(results: Results) -> str:
@@ -40,7 +41,7 @@ def findings(report: Report) -> list[str]:
 
 
 def standings(board: Leaderboard) -> list[str]:
-    """Whether the leader's lead is real, and what the optimum is."""
+    """Whether the leader's lead is real, who leads among credible policies, and what the optimum is."""
     form, names, sentences = regret_format(board), list(board), []
     if len(names) > 1:
         lead = board.difference(names[1], names[0])
@@ -52,8 +53,10 @@ def standings(board: Leaderboard) -> list[str]:
             sentences.append(f"{first} has the lowest regret, {lead.mean:.3g} below {second}{interval}.")
         else:
             sentences.append(f"{first} and {second} are too close to rank: they differ by {lead.mean:.3g}{interval}.")
+    if (credible := [name for name in names if board[name].violation is None]) and credible[0] != names[0]:
+        sentences.append(f"The best policy that shows no violation is {shortened(credible[0])}.")
     if board.optimum is not None:
-        sentences.append(f"The optimum: no BIC policy can have regret below {board.optimum:{form}}.")
+        sentences.append(f"The optimum, a lower bound on the regret of any BIC policy, is {board.optimum:{form}}.")
     return sentences
 
 
@@ -97,9 +100,10 @@ def _violation(report: Report, violation: Violation) -> str:
 
 def _consequence(report: Report) -> str:
     form = regret_format(as_board(report))
+    interval = "" if report.method == "exact" else f" {interval_text(report.regret, form)}"
     sentence = (
         f"Agents follow {percent(report.obedience)} of its recommendations, and regret is "
-        f"{report.regret.mean:{form}}; if they all obeyed, it would be {report.regret_if_obeyed.mean:{form}}."
+        f"{report.regret.mean:{form}}{interval}; if they all obeyed, it would be {report.regret_if_obeyed.mean:{form}}."
     )
     return sentence if report.method == "exact" else f"{sentence} The audit's resolution is {report.resolution:.2g}."
 
@@ -111,7 +115,9 @@ def _exploration(report: Report) -> str:
     shares = report.rounds.explored[-1]
     arm, share = _arm(report.setting, int(shares.argmin())), float(shares.min())
     # The exact engine can know of a chance of missing an arm that is too small for a share to show.
-    tried = "is never tried" if share < 1e-15 else f"has been tried in {percent(min(share, 1 - 1e-15))} of worlds"
+    tried = f"has been tried in {percent(min(share, 1 - _ROUNDING))} of worlds"
+    if share < _ROUNDING:
+        tried = "is never tried" if report.method == "exact" else "has not been tried in any sampled world"
     return f"Exploration is incomplete: by the last round, {arm} {tried}."
 
 
