@@ -18,14 +18,17 @@ _POINTS, _SAMPLED_POINTS = 250, 90
 
 def line_style(index: int) -> dict[str, Any]:
     lap, colour = divmod(index, len(_COLOURS))
-    return {"color": _COLOURS[colour], "linestyle": _DASHES[lap % len(_DASHES)], "linewidth": 1.4}
+    # Past the last style, a line must not pass for an earlier one.
+    if lap >= len(_DASHES):
+        return {"color": "silver", "linestyle": "-", "linewidth": 0.7}
+    return {"color": _COLOURS[colour], "linestyle": _DASHES[lap], "linewidth": 1.4}
 
 
 def label_rounds(axes: Axes, horizon: int, from_zero: bool = False) -> None:
     """Incentives bind in the first rounds, so the scale is logarithmic unless it starts `from_zero`."""
     if from_zero or horizon < 30:
         axes.set(xlabel="round", xlim=(0 if from_zero else 0.8, horizon + 0.2))
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     else:
         axes.set(xlabel="round (log scale)", xscale="log", xlim=(0.9, horizon))
         axes.xaxis.set_minor_locator(ticker.NullLocator())
