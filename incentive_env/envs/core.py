@@ -20,7 +20,7 @@ from incentive_env.model.obedience import make_agents
 from incentive_env.model.observation import observation_scale, observation_space
 from incentive_env.model.scenarios import Scenario, choose_instance
 from incentive_env.model.track_record import Decisions, TrackRecord
-from incentive_env.model.worlds import bytes_per_world, empty_worlds, redraw
+from incentive_env.model.worlds import Seen, bytes_per_world, empty_worlds, redraw
 
 RENDER_MODES = ["ansi", "rgb_array"]
 _ANNOUNCEMENT_WORLDS = 50_000
@@ -78,6 +78,8 @@ class Core:
         #: Rounds played in this episode. Until the first reset there are none left to play.
         self.played = self.horizon
         self.episodes = self._wipes_in_a_row = 0
+        #: The latest observations.
+        self.shown: Singles = np.empty(0, np.float32)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "handle"}
@@ -98,7 +100,7 @@ class Core:
             self._record.begin_episode(self.size)
         redraw(self.state.worlds, self.instance, rng)
         self.played, self.episodes = 0, self.episodes + 1
-        observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
+        self.shown = observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
         kernels.begin(self.handle, observations.ravel())
         return observations
 
@@ -123,7 +125,7 @@ class Core:
             raise self.bad_action(arms.flat[0])
         arms = np.array(arms, np.int64) if not arms.flags.carray or arms.dtype != np.int64 else arms
         shaped = self.shaped_rewards() if self.shaped else None
-        observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
+        self.shown = observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
         if not kernels.step(self.handle, self.played, arms, observations.ravel()):
             raise self.bad_action(arms[(arms < 0) | (arms >= self.num_arms)][0])
         self.played += 1
@@ -157,13 +159,14 @@ class Core:
     def episode_info(self) -> dict[str, NDArray[Any]]:
         return {"regret": self.state.worlds.regret.copy(), "obedience": self.state.obeyed / self.horizon}
 
-    def history(self) -> History:
+    def history(self, memory: Any = None, rng: np.random.Generator | None = None) -> History:
         """A copy of what a policy would see now."""
         if not self.episodes:
             raise ResetNeeded("call reset() first")
-        seen = self.state.worlds.seen
-        last = seen.recommended.copy(), seen.pulled.copy(), seen.reward.copy()
-        return History.from_counts(self.instance, self.played + 1, seen.pulls.copy(), seen.totals.copy(), last=last)
+        seen = Seen(*(array.copy() for array in self.state.worlds.seen))
+        for array in seen:
+            array.setflags(write=False)
+        return History.of(self.instance, self.played + 1, seen, memory, rng)
 
     def render(self, mode: str | None, world: int) -> str | NDArray[np.uint8] | None:
         from incentive_env.envs import rendering

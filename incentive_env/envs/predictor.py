@@ -1,6 +1,5 @@
 """Any policy with a Stable-Baselines3 `predict`, for playing it in the environment."""
 
-from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -8,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from incentive_env.envs.core import Core
-from incentive_env.evaluation.history import History
 from incentive_env.evaluation.policy import Policy, ask, draw_arms, prepared, refresh_memory
 from incentive_env.evaluation.registry import make_policy
 from incentive_env.model.arrays import Ints
@@ -40,16 +38,12 @@ class Predictor:
     ) -> tuple[NDArray[np.int64], Any]:
         """The arms to recommend, and `state` unchanged. `deterministic` is ignored: the mode would be another policy."""
         cores = _cores(self._env)
-        histories = [core.history() for core in cores]
-        if self._sees_raw and not np.array_equal(
-            np.ravel(observation), np.ravel([one.observation() for one in histories])
+        if self._sees_raw and np.asarray(observation, np.float32).tobytes() != b"".join(
+            core.shown.tobytes() for core in cores
         ):
             raise InputError("this is not the latest observation of the env that was given to as_predictor")
-        arms = [
-            player.recommend(core, history, self._seed)
-            for player, core, history in zip(self._players, cores, histories, strict=True)
-        ]
-        return np.concatenate(arms).reshape(() if isinstance(self._env, gymnasium.Env) else -1), state
+        arms = [player.recommend(core, self._seed) for player, core in zip(self._players, cores, strict=True)]
+        return arms[0].reshape(()) if isinstance(self._env, gymnasium.Env) else np.concatenate(arms), state
 
 
 class _Player:
@@ -59,17 +53,17 @@ class _Player:
         self._policy, self._memory, self._last_asked = policy, None, (0, 0)
         self._rng = np.random.default_rng(0)
 
-    def recommend(self, core: Core, history: History, seed: int | None) -> Ints:
+    def recommend(self, core: Core, seed: int | None) -> Ints:
         policy, (episode, round) = prepared(self._policy, core.instance), self._last_asked
-        if history.round > history.horizon:
+        if core.episodes and core.played == core.horizon:
             # A vector env that is about to reset itself ignores these.
             return np.zeros(core.size, np.int64)
         if episode != core.episodes:
             self._rng = generator(seed or 0, f"predictor/{core.state.worlds.keys[0]}")
             self._memory, round = policy.start(core.size), 0
+        history = core.history(self._memory, self._rng)
         if self._memory is not None and history.round > round + 1:
             raise InputError("this policy keeps memory, so it must be asked in every round of an episode")
-        history = replace(history, memory=self._memory, _rng=self._rng)
         if history.round > round:
             refresh_memory(policy, history)
         self._memory, self._last_asked = history.memory, (core.episodes, history.round)

@@ -62,7 +62,7 @@ class IncentivizedBandit(gymnasium.Env[Singles, Any]):
             raise core.bad_action(action)
         core.require_episode()
         shaped = float(core.shaped_rewards()[0, arm]) if core.shaped else None
-        observation = np.empty(self._width, np.float32)
+        core.shown = observation = np.empty(self._width, np.float32)
         reward, pulled, margin, evidence = kernels.step_one(core.handle, core.played, arm, observation)
         core.played += 1
         info = {"pulled": pulled, "obeyed": pulled == arm, "margin": margin, "evidence": evidence}

@@ -12,8 +12,8 @@ from incentive_env.evaluation.betting import least_winning_loss, log_winnings
 from incentive_env.evaluation.report import Violation
 from incentive_env.model.arrays import Flags, Floats, Ints, Singles, lean_kernel
 from incentive_env.model.instance import Instance
-from incentive_env.model.obedience import SQUARES, SUM
 from incentive_env.model.reach import reach
+from incentive_env.model.tally import SQUARES, SUM
 
 FALSE_ALARM_RATE = 0.01
 # A posterior mean is less spread than the prior, so these quantiles bound it but for a negligible chance.

@@ -12,7 +12,8 @@ from incentive_env.model.arrays import Floats, Ints
 from incentive_env.model.best_arm import best_arm
 from incentive_env.model.errors import InputError, PolicyError, TooLargeError
 from incentive_env.model.instance import Instance
-from incentive_env.model.obedience import choices, exact_tally, make_agents
+from incentive_env.model.obedience import choices, make_agents
+from incentive_env.model.tally import exact_tally
 
 # Limits on states x arms, summed over the rounds.
 QUICK = 10_000_000

@@ -35,7 +35,7 @@ class History:
     _rng: np.random.Generator | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, instance: Instance, round: int, seen: Seen, memory: Any, rng: np.random.Generator) -> "History":
+    def of(cls, instance: Instance, round: int, seen: Seen, memory: Any, rng: np.random.Generator | None) -> "History":
         """The history of simulated worlds."""
         return cls(instance, round, seen.pulls, seen.totals, seen.mean, memory, seen[3:], rng)
 

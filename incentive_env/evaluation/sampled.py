@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from threading import Event
 from typing import Any
@@ -18,11 +19,12 @@ from incentive_env.evaluation.report import Interval, Report, Setting
 from incentive_env.model.arrays import Flags, Floats, Ints
 from incentive_env.model.errors import require_memory
 from incentive_env.model.instance import Instance
-from incentive_env.model.obedience import SUM, Agents, add_to_tally, choices, make_agents, respond, tally_shape
+from incentive_env.model.obedience import UNDECIDED, Agents, choices, end_trust, make_agents, respond, trusting_mood
+from incentive_env.model.tally import SUM, add_to_tally, tally_shape
 from incentive_env.model.worlds import bytes_per_world
 
-# Sceptical agents want this many standard errors, so that luck does not convince them in any of many rounds.
-_SCEPTICAL = 5.0
+# Fills in one round's response [K], given the rounds played and that round's tally.
+Rule = Callable[[int, Floats, Ints], None]
 
 
 @dataclass
@@ -145,16 +147,24 @@ class _Run:
 
     def equilibrium(self, wary_from: int) -> tuple[Outcome, Floats, list[Outcome]]:
         """Play with agents who may refuse, and again for each way in which their close calls could have gone."""
-        sums, response, world_regret = self._replay(self._agents, wary_from)
-        others = []
-        given = sums.tallies[:, SUM, :, -1] > 0
-        for agents, wary in ((self._agents, False), (make_agents(self._instance, _SCEPTICAL), True)):
+        arms = self._instance.num_arms
+        mood, no_last_time = trusting_mood(arms), np.full(arms, UNDECIDED)
+
+        def by_the_rule(played: int, tally: Floats, response: Ints) -> None:
+            # The audit has shown that trust is not deserved from here on.
+            if played + 1 == wary_from:
+                end_trust(self._agents, mood)
+            respond(self._agents, tally, float(self._worlds), mood, no_last_time, response)
+
+        sums, response, world_regret = self._replay(by_the_rule)
+        given, others = sums.tallies[:, SUM, :, -1] > 0, []
+        for agents, wary in ((self._agents, False), (make_agents(self._instance, sceptical=True), True)):
             if (choices(agents, sums.tallies, wary)[0] != response)[given].any():
-                others.append(self.outcome(*self._replay(agents, 1 if wary else None)[:2]))
+                others.append(self.outcome(*self._replay(partial(_in_one_mood, agents, wary))[:2]))
         return self.outcome(sums, response), world_regret, others
 
-    def _replay(self, agents: Agents, wary_from: int | None) -> tuple[_Sums, Ints, Floats]:
-        """All worlds in lockstep. Agents are wary from their first refusal or round `wary_from`; if None, never."""
+    def _replay(self, rule: Rule) -> tuple[_Sums, Ints, Floats]:
+        """All worlds in lockstep, since the agents of each round judge by all of them."""
         instance, policy, replay = self._instance, self._policy, next(self._replays)
         require_memory(self._worlds * bytes_per_world(instance.num_arms), f"replaying {self._worlds:,} worlds together")
         batches = [Batch(policy, instance, self._seed, "score", *span, replay) for span in self._spans]
@@ -169,21 +179,16 @@ class _Run:
                 regrets = batch.end_round(told[place], response[played - 1], first_pulls)
             if played < instance.horizon:
                 told[place] = draw_arms(ask(policy, batch.begin_round()), batch.rng)
-                add_to_tally(tally, batch.worlds.mean, told[place], agents.favourite)
+                add_to_tally(tally, batch.worlds.mean, told[place], self._agents.favourite)
             return regrets, first_pulls, tally
 
-        wary = False
         for played in range(instance.horizon + 1):
             for regrets, first_pulls, tally in self._map(finish_and_begin, range(len(batches))):
                 sums.regrets[played - 1] += regrets
                 sums.first_pulls[played - 1] += first_pulls
                 sums.tallies[played % instance.horizon] += tally
-            if played == instance.horizon:
-                break
-            if wary_from is None:
-                response[played] = choices(agents, sums.tallies[played : played + 1], False)[0]
-            else:
-                wary = respond(agents, sums.tallies[played], wary or played + 1 >= wary_from, response[played])
+            if played < instance.horizon:
+                rule(played, sums.tallies[played], response[played])
         return sums, response, np.concatenate([batch.regret() for batch in batches])
 
     def outcome(self, sums: _Sums, response: Ints | None = None) -> Outcome:
@@ -206,3 +211,7 @@ class _Run:
             least_margin=least_margin,
             all_explored_by=int(complete.argmax()) + 1 if complete.any() else None,
         )
+
+
+def _in_one_mood(agents: Agents, wary: bool, played: int, tally: Floats, response: Ints) -> None:
+    response[:] = choices(agents, tally[None], wary)[0]

@@ -87,6 +87,8 @@ class Instance:
 
     def __eq__(self, other: object) -> bool:
         """Names are labels only, and do not count."""
+        if other is self:
+            return True
         return isinstance(other, Instance) and (self._arms, self._horizon) == (other.arms, other.horizon)
 
     def __hash__(self) -> int:

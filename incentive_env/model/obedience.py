@@ -3,10 +3,14 @@
     gain[a, b] = E[(m_a - m_b) 1{A = a}],    margin[a, b] = gain[a, b] / P(A = a)
 
 Told a, the agent obeys unless some margin[a, b] is negative, and otherwise pulls the b with the lowest margin.
-Agents who know the margins exactly use that as it stands. Agents who estimate them from a tally allow for noise:
+Agents who know the margins exactly use that as it stands. Agents who estimate them must allow for noise, since good
+policies sit at a margin of zero, and one round obeyed by luck changes all later ones:
 
-- Trusting, they obey unless a margin is convincingly negative.
-- Wary, they leave the best prior arm only for one that convincingly beats it, and among those act as when trusting.
+- They follow an arm that they trust unless a margin is convincingly negative. At first they trust every arm.
+- Refusing a trusted arm makes them wary of all. They then leave their favourite, the best prior arm, only for one
+  that leads it by enough standard errors, and following that arm restores their trust in it.
+- A well-evidenced lead needs only half a standard error at first, and the bar rises with each close call that
+  fails. So a margin that is crossing zero is followed soon, while one that lingers just below it gets few chances.
 """
 
 import math
@@ -17,84 +21,62 @@ from scipy import special
 
 from incentive_env.model.arrays import Floats, Ints, kernel, lean_kernel
 from incentive_env.model.instance import Instance
+from incentive_env.model.tally import LEAD_SQUARES, SQUARES, SUM, standard_error
 
-# A tally is [3, K, K + 1]. Over the worlds told a, entry [plane, a, b] adds up m_a - m_b, its square, and the
-# square of m_b - m_favourite. The last column of the first plane counts those worlds.
-SUM, SQUARES, LEAD_SQUARES = range(3)
 WELL_EVIDENCED = 30
+UNDECIDED = -1
 _RARE_SHARE = 0.05
 _FEWEST_TO_LEAVE = 5
+# In standard errors.
+_CONVINCING = 4.0
+_CLOSE = 2.0
 
 
 class Agents(NamedTuple):
-    """What agents know before any evidence, and how much evidence convinces them."""
+    """What agents know before any evidence, and how many standard errors convince them, by the number of worlds."""
 
     prior_means: Floats  # [K]
     favourite: int  # the first arm with the best prior mean
     tolerance: float
-    to_refuse: Floats  # standard errors, by the number of worlds
-    to_leave: float
+    to_refuse: Floats
+    to_leave: Floats
+    first_bar: float  # for a well-evidenced lead
+    bar_step: float
 
 
-# Four standard errors, widened as Student's t. A single world gets no allowance.
-_TO_REFUSE: Floats = np.concatenate([[0, 0], -special.stdtrit(np.arange(1, 999), special.ndtr(-4.0))])
+class Mood(NamedTuple):
+    """What agents carry from round to round within an episode."""
+
+    trusted: Ints  # [K]
+    close_calls: Ints  # [K, K] how often in a row, when told a, they have nearly left for b
 
 
-def make_agents(instance: Instance, to_leave: float = 3.0) -> Agents:
+def _widened(errors: float) -> Floats:
+    """As Student's t, for 0 to 999 worlds. A single world gets no allowance."""
+    return np.concatenate([[0, 0], -special.stdtrit(np.arange(1, 999), special.ndtr(-errors))])
+
+
+def make_agents(instance: Instance, sceptical: bool = False) -> Agents:
+    """Sceptical agents want so much evidence that luck does not convince them in any of many rounds."""
     means = instance.prior_means.copy()
     favourite = int(np.argmax(means >= means.max() - instance.tolerance))
-    return Agents(means, favourite, instance.tolerance, _TO_REFUSE, to_leave)
+    to_leave, first_bar = (5.0, math.inf) if sceptical else (3.0, 0.5)
+    return Agents(means, favourite, instance.tolerance, _widened(_CONVINCING), _widened(to_leave), first_bar, 0.25)
 
 
-def tally_shape(arms: int) -> tuple[int, int, int]:
-    return 3, arms, arms + 1
-
-
-def exact_tally(chance: Floats, gain: Floats) -> Floats:
-    """The tally of a single world whose differences are the true margins, so that agents allow for no noise."""
-    tally = np.zeros(tally_shape(len(chance)))
-    told = chance > 0
-    tally[SUM, told, :-1], tally[SUM, told, -1] = gain[told] / chance[told, None], 1
-    return tally
+def trusting_mood(arms: int) -> Mood:
+    return Mood(np.ones(arms, np.int64), np.zeros((arms, arms), np.int64))
 
 
 @lean_kernel
-def add_to_tally(tally: Floats, mean: Floats, recommended: Ints, favourite: int | None) -> None:
-    """Count N worlds, given their posterior means [N, K] and their recommendations [N].
-
-    Only wary agents use the third plane. Without a `favourite` it is left alone.
-    """
-    # With the number of arms as a constant, the compiler unrolls the inner loop.
-    if mean.shape[1] == 2:
-        _add_to_tally(tally.reshape(-1), mean.reshape(-1), recommended, favourite, np.uint64(2))
-    else:
-        _add_to_tally(tally.reshape(-1), mean.reshape(-1), recommended, favourite, np.uint64(mean.shape[1]))
+def end_trust(agents: Agents, mood: Mood) -> None:
+    """Arms that tie for the best prior mean need no evidence."""
+    for arm in range(mood.trusted.size):
+        mood.trusted[arm] = agents.prior_means[arm] >= agents.prior_means[agents.favourite] - agents.tolerance
 
 
 @lean_kernel
-def _add_to_tally(tally: Floats, mean: Floats, recommended: Ints, favourite: int | None, arms: np.uint64) -> None:
-    width = arms + np.uint64(1)
-    for world in range(np.uint64(recommended.size)):
-        told, row = np.uint64(recommended[world]), world * arms
-        own, sums, squares = mean[row + told], told * width, (arms + told) * width
-        tally[sums + arms] += 1
-        for arm in range(arms):
-            difference = own - mean[row + arm]
-            tally[sums + arm] += difference
-            tally[squares + arm] += difference * difference
-        if favourite is not None:
-            usual, leads = mean[row + np.uint64(favourite)], squares + arms * width
-            for arm in range(arms):
-                tally[leads + arm] += (mean[row + arm] - usual) ** 2
-
-
-@lean_kernel
-def _standard_error(total: float, squares: float, count: float) -> float:
-    return math.sqrt(max(squares - total * total / count, 0.0) / (count * (count - 1))) if count > 1 else 0.0
-
-
-@lean_kernel
-def margin(agents: Agents, tally: Floats, told: int, other: int) -> float:
+def _margin(agents: Agents, tally: Floats, told: int, other: int) -> float:
     """A recommendation that is never given teaches nothing, so the prior decides."""
     count = tally[SUM, told, -1]
     return float(tally[SUM, told, other] / count if count else agents.prior_means[told] - agents.prior_means[other])
@@ -105,69 +87,95 @@ def least_margin(agents: Agents, tally: Floats, told: int) -> float:
     least = math.inf
     for arm in range(agents.prior_means.size):
         if arm != told:
-            least = min(least, margin(agents, tally, told, arm))
+            least = min(least, _margin(agents, tally, told, arm))
     return least
 
 
-@kernel
-def _would_leave_for(agents: Agents, tally: Floats, told: int, arm: int) -> bool:
-    """Whether wary agents, told `told`, would give up their favourite for `arm`."""
-    if agents.prior_means[arm] >= agents.prior_means[agents.favourite] - agents.tolerance:
-        return True
-    count, lead = tally[SUM, told, -1], tally[SUM, told, agents.favourite] - tally[SUM, told, arm]
-    if count < _FEWEST_TO_LEAVE:
+@lean_kernel
+def _lead(agents: Agents, tally: Floats, told: int, arm: int) -> float:
+    """By how many standard errors `arm` beats the favourite, in the worlds told `told`."""
+    count, total = tally[SUM, told, -1], tally[SUM, told, agents.favourite] - tally[SUM, told, arm]
+    error = standard_error(total, tally[LEAD_SQUARES, told, arm], count)
+    if error > agents.tolerance:
+        return float(total / (count * error))
+    # All these worlds agree. If on a tie, a few of them say little about the rest.
+    tied = abs(total) <= agents.tolerance * count
+    return math.inf if (count >= WELL_EVIDENCED if tied else total > 0) else -math.inf
+
+
+@lean_kernel
+def convincingly_beats(agents: Agents, tally: Floats, arm: int, told: int) -> bool:
+    """Whether margin[told, arm] is convincingly negative."""
+    count, estimate = tally[SUM, told, -1], _margin(agents, tally, told, arm)
+    if estimate >= -agents.tolerance:
         return False
-    error = _standard_error(lead, tally[LEAD_SQUARES, told, arm], count)
-    # In an exact tie the spread is rounding error, which must not count as noise.
-    return bool(lead / count >= (agents.to_leave * error if error > agents.tolerance else 0.0) - agents.tolerance)
+    error = standard_error(tally[SUM, told, arm], tally[SQUARES, told, arm], count)
+    return bool(estimate + agents.to_refuse[min(int(count), agents.to_refuse.size - 1)] * error < -agents.tolerance)
 
 
 @kernel
-def choice(agents: Agents, tally: Floats, told: int, wary: bool) -> int:
+def _choice(agents: Agents, tally: Floats, mood: Mood, told: int, last_time: int) -> int:
     """The arm that agents pull on being told `told`."""
-    count, arms = tally[SUM, told, -1], agents.prior_means.size
-    allowance = agents.to_refuse[min(int(count), agents.to_refuse.size - 1)]
-    obeys = not wary or _would_leave_for(agents, tally, told, told)
-    best, lowest = told, math.inf
-    for arm in range(arms):
-        if wary and not _would_leave_for(agents, tally, told, arm):
-            continue
-        estimate = margin(agents, tally, told, arm)
-        if estimate < lowest - agents.tolerance:
+    count = tally[SUM, told, -1]
+    obeys, best, lowest = True, told, math.inf
+    for arm in range(agents.prior_means.size):
+        estimate, beats_told = _margin(agents, tally, told, arm), convincingly_beats(agents, tally, arm, told)
+        eligible = arm == agents.favourite or (mood.trusted[arm] and (arm == told or count < WELL_EVIDENCED))
+        if not eligible and count >= _FEWEST_TO_LEAVE:
+            bar = agents.to_leave[min(int(count), agents.to_leave.size - 1)]
+            if count >= WELL_EVIDENCED:
+                bar = min(bar, agents.first_bar + agents.bar_step * mood.close_calls[told, arm])
+                # Last episode's choice stands until the evidence is convincing, so that it does not flicker.
+                bar -= _CONVINCING * (arm == last_time)
+            eligible = _lead(agents, tally, told, arm) >= bar
+            if mood.trusted[arm] and beats_told and not eligible:
+                obeys = False
+        if (beats_told and eligible) or (arm == told and not eligible):
+            obeys = False
+        if eligible and estimate < lowest - agents.tolerance:
             best, lowest = arm, estimate
-        if obeys and estimate < -agents.tolerance:
-            error = _standard_error(tally[SUM, told, arm], tally[SQUARES, told, arm], count)
-            obeys = estimate + allowance * error >= -agents.tolerance
     return told if obeys else best
 
 
 @lean_kernel
-def respond(agents: Agents, tally: Floats, wary: bool, response: Ints) -> bool:
-    """Fill one round's `response` [K]. Returns whether agents are wary from now on.
+def respond(agents: Agents, tally: Floats, worlds: float, mood: Mood, last_time: Ints, response: Ints) -> None:
+    """Fill one round's `response` [K] and update the `mood`. `last_time` [K] is the last episode's response.
 
-    A refusal ends trust, unless that recommendation was rare.
+    Refusing a recommendation that is rare among the record's `worlds` does not end trust.
     """
-    if not wary:
-        worlds = 0.0
-        for told in range(response.size):
-            worlds += tally[SUM, told, -1]
-        for told in range(response.size):
-            response[told] = choice(agents, tally, told, False)
-            if response[told] != told and tally[SUM, told, -1] >= min(WELL_EVIDENCED, _RARE_SHARE * worlds):
-                wary = True
-    if wary:
-        for told in range(response.size):
-            response[told] = choice(agents, tally, told, True)
-    return wary
+    arms, betrayed = response.size, False
+    for told in range(arms):
+        response[told] = _choice(agents, tally, mood, told, last_time[told])
+        common = tally[SUM, told, -1] >= min(WELL_EVIDENCED, _RARE_SHARE * worlds)
+        betrayed |= common and tally[SUM, told, -1] > 0 and response[told] != told and mood.trusted[told] != 0
+    if betrayed:
+        end_trust(agents, mood)
+        for told in range(arms):
+            response[told] = _choice(agents, tally, mood, told, last_time[told])
+    for told in range(arms):
+        if response[told] == told:
+            mood.trusted[told], mood.close_calls[told, told] = True, 0
+        elif tally[SUM, told, -1] >= WELL_EVIDENCED:
+            for arm in range(arms):
+                if arm == response[told]:
+                    mood.close_calls[told, arm] = 0
+                elif _lead(agents, tally, told, arm) > -_CLOSE:
+                    mood.close_calls[told, arm] += 1
 
 
-@kernel
 def choices(agents: Agents, tallies: Floats, wary: bool) -> tuple[Ints, Floats]:
-    """The response table and the least margins, each [T, K], of agents who stay in one mood, given T tallies."""
-    shape = len(tallies), agents.prior_means.size
+    """The response table and the least margins, each [T, K], of agents whose mood never changes, given T tallies."""
+    mood, shape = trusting_mood(agents.prior_means.size), (len(tallies), agents.prior_means.size)
+    if wary:
+        end_trust(agents, mood)
     table, margins = np.empty(shape, np.int64), np.empty(shape)
-    for played in range(shape[0]):
-        for told in range(shape[1]):
-            table[played, told] = choice(agents, tallies[played], told, wary)
-            margins[played, told] = least_margin(agents, tallies[played], told)
+    _fill_choices(agents, tallies, mood, table, margins)
     return table, margins
+
+
+@lean_kernel
+def _fill_choices(agents: Agents, tallies: Floats, mood: Mood, table: Ints, margins: Floats) -> None:
+    for played in range(len(table)):
+        for told in range(table.shape[1]):
+            table[played, told] = _choice(agents, tallies[played], mood, told, np.int64(UNDECIDED))
+            margins[played, told] = least_margin(agents, tallies[played], told)

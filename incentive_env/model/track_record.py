@@ -5,14 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from incentive_env.model.arrays import Floats, Ints, lean_kernel
+from incentive_env.model.arrays import Flags, Floats, Ints, lean_kernel
 from incentive_env.model.instance import Instance
-from incentive_env.model.obedience import SUM, WELL_EVIDENCED, Agents, add_to_tally, least_margin, respond, tally_shape
+from incentive_env.model.obedience import (
+    UNDECIDED,
+    WELL_EVIDENCED,
+    Agents,
+    Mood,
+    convincingly_beats,
+    least_margin,
+    respond,
+    trusting_mood,
+)
+from incentive_env.model.tally import SUM, add_to_tally, tally_shape
 
 # Old worlds are dropped outright, a quarter of the memory at a time: faded ones would never lose their sign.
 _PARTS = 4
-_WARY, _KEPT_ROUNDS = range(2)
-_UNDECIDED = -1
+_WORLDS, _KEPT_ROUNDS = range(2)
 
 
 class Decisions(NamedTuple):
@@ -30,7 +39,9 @@ class Evidence(NamedTuple):
     recent: Floats
     tally: Floats  # scratch space for one round
     previous: Ints  # scratch space for one response
-    marks: Ints  # whether agents are wary, and how many rounds of the older parts still count
+    marks: Ints  # the worlds in the record, and how many rounds of the older parts still count
+    mood: Mood
+    firm: Flags  # [T, K] convincingly refused, and not obeyed since
 
 
 class TrackRecord:
@@ -40,8 +51,15 @@ class TrackRecord:
         self._memory = memory
         tally = np.zeros(tally_shape(instance.num_arms))
         shape = (rounds, tally.size)
+        previous, mood = np.zeros(instance.num_arms, np.int64), trusting_mood(instance.num_arms)
         self.evidence = Evidence(
-            np.zeros(shape), np.zeros(shape), tally, np.zeros(instance.num_arms, np.int64), np.array([0, rounds])
+            np.zeros(shape),
+            np.zeros(shape),
+            tally,
+            previous,
+            np.array([0, rounds]),
+            mood,
+            np.zeros((rounds, instance.num_arms), bool),
         )
         self._parts: deque[tuple[int, Floats]] = deque()
         self._recent_worlds = 0
@@ -50,27 +68,28 @@ class TrackRecord:
         if self._recent_worlds or self._parts:
             self.evidence.older[:] = self.evidence.recent[:] = self._recent_worlds = 0
             self._parts.clear()
-        decisions.response[:] = _UNDECIDED
+        decisions.response[:] = UNDECIDED
 
     def begin_episode(self, worlds: int) -> None:
-        older, recent, _, _, marks = self.evidence
         if self._recent_worlds and self._recent_worlds * _PARTS >= self._memory:
-            for _, part in self._parts:
-                part[marks[_KEPT_ROUNDS] :] = 0
-            # An episode of more worlds than the memory holds counts as that many.
-            kept = min(self._recent_worlds, self._memory)
-            self._parts.append((kept, recent * (kept / self._recent_worlds)))
-            while (
-                sum(size for size, _ in self._parts) - self._parts[0][0] >= max(self._memory * (1 - 0.5 / _PARTS), 1)
-                or len(self._parts) > _PARTS
-            ):
-                self._parts.popleft()
-            older[:] = recent[:] = self._recent_worlds = 0
-            for _, part in self._parts:
-                older += part
-            marks[_KEPT_ROUNDS] = len(older)
+            self._close_part()
         self._recent_worlds += worlds
-        marks[_WARY] = False
+        self.evidence.marks[_WORLDS] = self._recent_worlds + sum(size for size, _ in self._parts)
+        self.evidence.mood.trusted[:], self.evidence.mood.close_calls[:] = True, 0
+
+    def _close_part(self) -> None:
+        older, recent, marks = self.evidence.older, self.evidence.recent, self.evidence.marks
+        for _, part in self._parts:
+            part[marks[_KEPT_ROUNDS] :] = 0
+        marks[_KEPT_ROUNDS] = len(older)
+        # An episode of more worlds than the memory holds counts as that many.
+        kept = min(self._recent_worlds, self._memory)
+        self._parts.append((kept, recent * (kept / self._recent_worlds)))
+        while len(self._parts) > 1 and sum(size for size, _ in self._parts) - self._parts[0][0] >= self._memory:
+            self._parts.popleft()
+        older[:] = recent[:] = self._recent_worlds = 0
+        for _, part in self._parts:
+            older += part
 
 
 @lean_kernel
@@ -78,7 +97,7 @@ def decide(
     agents: Agents, evidence: Evidence, decisions: Decisions, played: int, mean: Floats, recommended: Ints
 ) -> None:
     """Add these worlds to the record, and fill in this round's decisions."""
-    older, recent, tally, previous, marks = evidence
+    older, recent, tally, previous, marks, mood, firm = evidence
     flat = tally.reshape(-1)
     for cell in range(flat.size):
         flat[cell] = recent[played, cell]
@@ -90,11 +109,19 @@ def decide(
     response, changed = decisions.response[played], False
     for told in range(response.size):
         previous[told] = response[told]
-    marks[_WARY] = respond(agents, tally, marks[_WARY] != 0, response)
+    # In the first round every world is alike, so even a rare refusal is no accident.
+    respond(agents, tally, float(marks[_WORLDS] if played else 0), mood, previous, response)
     for told in range(response.size):
         decisions.margin[played, told] = least_margin(agents, tally, told)
         decisions.evidence[played, told] = worlds = round(tally[SUM, told, -1])
-        changed |= worlds >= WELL_EVIDENCED and previous[told] != _UNDECIDED and previous[told] != response[told]
+        was, now = previous[told], response[told]
+        if worlds >= WELL_EVIDENCED and was not in (UNDECIDED, now):
+            # Leaving the favourite after mere close calls only brings forward what was about to happen.
+            changed |= was != agents.favourite or was == told or (now == told and firm[played, told])
+        if now == told or was == UNDECIDED:
+            firm[played, told] = False
+        if now != told and worlds >= WELL_EVIDENCED and convincingly_beats(agents, tally, now, told):
+            firm[played, told] = True
     if changed:
         # The record of all later rounds describes another equilibrium.
         marks[_KEPT_ROUNDS] = min(marks[_KEPT_ROUNDS], played + 1)
@@ -102,4 +129,4 @@ def decide(
             for cell in range(flat.size):
                 older[later, cell] = recent[later, cell] = 0.0
             for told in range(response.size):
-                decisions.response[later, told] = _UNDECIDED
+                decisions.response[later, told] = UNDECIDED

@@ -55,7 +55,7 @@ def test_bench_sweeps_and_shows_a_failure_in_its_status(run_cli, tmp_path):
         (["evaluate", "greedy", "--scenario", "ladder", "--method", "exact"], "too large"),
         (["evaluate", "greedy", "--scenario", "equal", "--worlds", 10**12], "memory"),
         (["bench", "--scenario", "equal", "--worlds", 10**12], "memory"),
-        (["evaluate", "greedy", "--out", __file__], "exists"),
+        (["evaluate", "greedy", "--out", __file__], "not a folder"),
     ],
 )
 def test_bad_input_gets_one_message(run_cli, args, cause):
