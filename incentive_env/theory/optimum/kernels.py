@@ -10,8 +10,6 @@ where lead(a, b) is m_a - m_b, times 1 + `caution` if that is negative. An arm t
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from incentive_env.model.arrays import Flags, Floats, Ints, lean_kernel, vector_kernel
 from incentive_env.theory.optimum.lattice import Numbers
 
