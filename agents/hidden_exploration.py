@@ -15,6 +15,7 @@ from incentive_env.evaluation.registry import make_policy
 from incentive_env.model.arrays import Floats, Ints
 from incentive_env.model.instance import Instance
 from incentive_env.theory.hidden import hidden_plan
+from incentive_env.theory.magnitude import count_text
 from incentive_env.theory.planning import DEFAULT_SLACK, check_options
 from incentive_env.theory.schedule import Schedule
 
@@ -128,6 +129,6 @@ class _Blocks(Policy):
 
     def notes(self) -> list[str]:
         return [
-            f"After round {self.begin:,}, one round in {self.block:,} follows the inner policy.",
+            f"After round {self.begin:,}, one round in {count_text(self.block)} follows the inner policy.",
             *self.inner.notes(),
         ]

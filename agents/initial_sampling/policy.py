@@ -15,10 +15,12 @@ from incentive_env.evaluation.policy import Policy, prepared
 from incentive_env.evaluation.registry import make_policy
 from incentive_env.model.arrays import Ints
 from incentive_env.model.instance import Instance
+from incentive_env.theory.depths import TooDeepError
 from incentive_env.theory.lineup import Lineup
+from incentive_env.theory.magnitude import count_text
 from incentive_env.theory.planning import DEFAULT_SLACK, check_options, sampling_schedule
 from incentive_env.theory.schedule import Schedule
-from incentive_env.theory.thompson import TooDeepError, least_warm_start
+from incentive_env.theory.thompson import least_warm_start
 
 
 class SampleFirst(Policy):
@@ -160,4 +162,5 @@ def _left_out(instance: Instance) -> str:
 
 
 def _unfinished(schedule: Schedule, horizon: int) -> str:
-    return f"The horizon ends before initial sampling hands over: it takes {schedule.rounds:,} rounds, and there are {horizon:,}."
+    rounds = count_text(schedule.rounds)
+    return f"The horizon ends first: initial sampling takes {rounds} rounds, and there are {horizon:,}."

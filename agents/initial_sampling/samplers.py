@@ -1,7 +1,8 @@
 """What each world recommends during a schedule.
 
 A world's memory holds the total of each arm's first `depth` rewards, the first arm of its order, whether it has had
-this stage's exploration phase, and this phase's arm. Arms are counted by their place in the lineup, except in what is handed in and out.
+this stage's exploration phase, and this phase's arm. Only that last is an arm's number: the others go by places in
+the lineup.
 """
 
 from abc import ABC, abstractmethod
@@ -91,9 +92,9 @@ class SortedSampler(Sampler):
             heads[explored] = 0
             if stage.rule is not None:
                 means, rule = self.means(history, memory, place + 1)[explored], stage.rule
-                bounded = np.roll([prior.bernoulli for prior in self.lineup.priors[: place + 1]], 1)
+                bounded = np.array([prior.bernoulli for prior in self.lineup.priors[: place + 1]])
                 heads[explored] = sum(
-                    share * fires(means[:, place], means[:, :place], mixture, bounded, step, self.lineup.tolerance)
+                    share * fires(means, mixture, bounded, step, self.lineup.tolerance)
                     for share, mixture, step in zip(rule.shares, rule.mixtures, rule.steps, strict=True)
                 )
         # Shares that should add up to 1 can miss it by rounding, which would double the exact engine's states.

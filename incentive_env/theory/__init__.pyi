@@ -1,4 +1,17 @@
+from .analysis import Analysis as Analysis
+from .analysis import analyze as analyze
+from .constants import Constant as Constant
+from .constants import lower_bound as lower_bound
+from .constants import padding as padding
 from .hidden import HiddenPlan as HiddenPlan
 from .hidden import hidden_plan as hidden_plan
+from .optimum import bayes_optimal_regret as bayes_optimal_regret
+from .optimum import least_sample_complexity as least_sample_complexity
+from .optimum import optimal_bic as optimal_bic
 from .planning import sampling_schedule as sampling_schedule
+from .price import Price as Price
+from .price import price_of_incentives as price_of_incentives
 from .schedule import Schedule as Schedule
+from .thompson import TheoremForm as TheoremForm
+from .thompson import theorem_form as theorem_form
+from .thompson import warm_start as warm_start

@@ -21,15 +21,15 @@ from scipy import special
 from incentive_env.model.arrays import Floats
 from incentive_env.model.priors import Normal, Prior
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
+from incentive_env.theory.depths import checked_depth, depth_limit, first_depth, least_depth, soonest
 from incentive_env.theory.growth import from_log, whole, wide
 from incentive_env.theory.laws import Law, Points, log_sum
 from incentive_env.theory.lineup import Lineup
-from incentive_env.theory.planning import DEFAULT_SLACK, check_options, checked_depth, depth_limit, least_depth, soonest
+from incentive_env.theory.planning import DEFAULT_SLACK, check_options
 from incentive_env.theory.quadrature import NOTHING, Quadrature, log_cumulative, log_others, log_total, quadrature
 from incentive_env.theory.samples import mean_law, outcomes
 from incentive_env.theory.schedule import Schedule
 from incentive_env.theory.stages import sorted_stages
-from incentive_env.theory.thompson import first_depth
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ def _plan(lineup: Lineup, slack: float, depth: int | None) -> HiddenPlan:
     def at(depth: int) -> HiddenPlan:
         return HiddenPlan(sampling(depth), whole(1 + from_log(-log_odds(depth)) / Decimal(1 - slack)))
 
-    least = least_depth(lineup, "sorted", 1)
-    least = first_depth(lambda depth: log_odds(depth) > NOTHING / 2, least, depth_limit(lineup), "hidden exploration")
+    least = least_depth(lineup, 1)
+    least = first_depth(lambda depth: log_odds(depth) - NOTHING / 2, least, depth_limit(lineup), "hidden exploration")
     if depth is not None:
         return at(checked_depth(lineup, depth, least))
     # Blocks shorten with depth, so no depth below the best one for sampling alone is worth their costly integrals.
@@ -71,11 +71,10 @@ def _plan(lineup: Lineup, slack: float, depth: int | None) -> HiddenPlan:
 
 def _log_odds(lineup: Lineup, depth: int) -> float:
     """log min over a != b of G_a / E[(mu_b - mu_a)+]."""
-    if len(set(lineup.priors)) == 1 and (len(lineup) == 1 or lineup.priors[0].std <= lineup.tolerance):
+    if not lineup.rivals(len(lineup) - 1):
         return math.inf
     plain = quadrature(lineup.priors)
-    another = (plain.counts > 1) | ~np.eye(plain.counts.size, dtype=bool)
-    losses = np.where(another, plain.log_excess, NOTHING).max(axis=0)
+    losses = np.where(plain.pairs, plain.log_excess, NOTHING).max(axis=0)
     return float((log_advantages(lineup, depth) - losses).min())
 
 

@@ -34,7 +34,8 @@ class Points:
         values = np.maximum.accumulate(values[possible])
         firsts = np.flatnonzero(np.diff(values, prepend=-np.inf))
         self.values: Floats = values[firsts]
-        self.log_weights: Floats = np.logaddexp.reduceat(log_weights[possible], firsts)
+        logs = log_weights[possible]
+        self.log_weights: Floats = logs if firsts.size == logs.size else np.logaddexp.reduceat(logs, firsts)
         weights = np.exp(self.log_weights)
         self.mean = float(weights @ self.values)
         self.std = math.sqrt(weights @ (self.values - self.mean) ** 2)

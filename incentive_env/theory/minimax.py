@@ -89,7 +89,7 @@ class _Search:
             method="SLSQP",
             bounds=scipy.optimize.Bounds(0, np.inf),
             constraints={"type": "eq", "fun": lambda point: point @ units - 1, "jac": lambda _: units},
-            options={"ftol": max(self._precision**2, 1e-9), "maxiter": 60},
+            options={"ftol": max(self._precision**2, 1e-10), "maxiter": 60},
         )
 
     def cut(self) -> bool:

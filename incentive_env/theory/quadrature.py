@@ -37,7 +37,7 @@ class Edges:
 
 @dataclass(frozen=True)
 class Quadrature:
-    """G distinct `priors`, shared by `counts` arms each, on P panels of nodes `x` [P, ORDER]. The rest are [G, P, ORDER]."""
+    """G distinct `priors`, shared by `counts` arms each, on the nodes `x` [P, ORDER]. The logs are [G, P, ORDER]."""
 
     priors: tuple[Prior, ...]
     counts: Ints
@@ -49,6 +49,11 @@ class Quadrature:
     def log_wins(self) -> Floats:
         """The log probability that one given arm of each group stands at the node and is the best."""
         return self.log_mass + log_others(self.log_cdf, self.counts)
+
+    @property
+    def pairs(self) -> Flags:
+        """[G, G]: whether two different arms have these priors."""
+        return (self.counts > 1) | ~np.eye(self.counts.size, dtype=bool)
 
     def means_below(self, values: Floats) -> Floats:
         """E[value | mu is below the node], for each prior's `values` at the nodes: both [G, nodes]."""
@@ -121,7 +126,7 @@ def split(edges: Floats, pieces: Ints) -> Floats:
 
 
 def _first_edges(priors: tuple[Prior, ...], pulls: int) -> tuple[Edges, list[Floats]]:
-    """Edges inside [0, 1], and the stretches outside: none, one on each side, or the whole line if no arm is Bernoulli."""
+    """Edges inside [0, 1], and the stretches outside: none, one each side, or the whole line if all are Gaussian."""
     gaussians = [prior for prior in priors if isinstance(prior, Normal)]
     inner, outer = Edges(np.empty(0), np.empty(0)), []
     if len(gaussians) < len(priors):

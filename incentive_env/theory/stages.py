@@ -68,7 +68,7 @@ def _best_rule(lineup: Lineup, place: int, depth: int, guesses: Guesses) -> tupl
     contest = Contest(mean_law(lineup.priors[place], depth), laws, counts, lineup.tolerance)
     known = guesses.get(place) or guesses.get(place - 1, {})
     guess = np.array([known.get(prior, count / place) for prior, count in rivals.items()])
-    precision, cuts = (1e-9, 40) if place <= 2 else (0.01, 8)
+    precision, cuts = (1e-9, 40) if place <= 2 and depth <= 64 else (0.005, 8)
     found = minimax(contest, np.ones(counts.size), guess, precision, cuts=cuts)
     guesses[place] = dict(zip(rivals, found.worst.weights, strict=True))
     mixtures = lineup.spread(place, list(rivals), np.array([rule.weights for rule in found.rules]))

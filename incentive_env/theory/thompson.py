@@ -6,14 +6,15 @@ Given mu_i = x the other arms are independent, so this is a one-dimensional inte
 """
 
 import math
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from incentive_env.model.arrays import Floats
-from incentive_env.model.errors import TooLargeError
 from incentive_env.model.priors import Beta, Normal, Prior
+from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
+from incentive_env.theory.depths import first_depth
 from incentive_env.theory.lineup import Lineup
 from incentive_env.theory.quadrature import NOTHING, log_total, quadrature
 from incentive_env.theory.samples import log_choose, most_depth, outcomes
@@ -21,25 +22,34 @@ from incentive_env.theory.samples import log_choose, most_depth, outcomes
 _MOST_SAMPLES = 10**18
 
 
-class TooDeepError(TooLargeError):
-    """More than `limit` samples of each arm are needed."""
-
-    def __init__(self, message: str, limit: int = 0) -> None:
-        super().__init__(message)
-        self.limit = limit
+def warm_start(instance: Scenario = DEFAULT_SCENARIO) -> int:
+    """The fewest samples of each explorable arm after which Thompson sampling, over those arms, is BIC for good."""
+    return least_warm_start(Lineup.of(load_scenario(instance)))
 
 
-def first_depth(holds: Callable[[int], bool], least: int, limit: int, purpose: str) -> int:
-    """The least depth from `least` on at which `holds`, given that it then holds for good."""
-    low, high = least - 1, least
-    while high > limit or not holds(high):
-        if high >= limit:
-            raise TooDeepError(f"{purpose} needs more than {limit:,} samples of each arm, which is the limit", limit)
-        low, high = high, min(2 * high + 1, limit)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if holds(middle) else (middle, high)
-    return high
+@dataclass(frozen=True)
+class TheoremForm:
+    """log(1 / min P[arm is best]) / (min E[(mu_i - mu_j)+])^2: the theorem's warm start, with its constant set to 1.
+
+    It and its parts are held as natural logs.
+    """
+
+    log_least_chance: float
+    log_least_excess: float
+
+    @property
+    def log(self) -> float:
+        return math.log(-self.log_least_chance) - 2 * self.log_least_excess
+
+
+def theorem_form(instance: Scenario = DEFAULT_SCENARIO) -> TheoremForm | None:
+    """Over the explorable arms, and pairs that are not known to be equal. None if there is no such pair."""
+    lineup = Lineup.of(load_scenario(instance))
+    if not lineup.rivals(len(lineup) - 1):
+        return None
+    found = quadrature(lineup.priors)
+    excess = found.log_excess[found.pairs & (found.log_excess > NOTHING / 2)]
+    return TheoremForm(float(log_total(found.log_wins).min()), float(excess.min()))
 
 
 @lru_cache(maxsize=64)
@@ -48,7 +58,7 @@ def least_warm_start(lineup: Lineup) -> int:
         return 0
     margins = Margins(lineup.priors)
     limit = min(_MOST_SAMPLES if isinstance(prior, Beta) else most_depth(prior) for prior in lineup.priors)
-    return first_depth(lambda samples: margins(samples).min() >= -lineup.tolerance, 1, limit, "the warm start")
+    return first_depth(lambda samples: margins.least(samples) + lineup.tolerance, 1, limit, "the warm start")
 
 
 class Margins:
@@ -65,12 +75,15 @@ class Margins:
         floor = np.maximum(np.minimum.accumulate(cdf[:, ::-1], axis=1)[:, ::-1], NOTHING / 2)
         self._counts = found.log_mass.reshape(len(wins), -1) > floor - 36
 
+    def least(self, samples: int) -> float:
+        """Over arms with different priors: between two with the same, a margin is never negative."""
+        return float(self(samples)[~np.eye(len(self.priors), dtype=bool)].min())
+
     def __call__(self, samples: int) -> Floats:
-        """[G, G], with zeros on the diagonal: between arms of one prior a margin is never negative."""
+        """[G, G]: the margin of an arm with prior i over another arm, with prior j."""
         expected = self._expected_means(samples)
         as_loser = self._found.means_below(expected)
         margins = (self._given_best * expected).sum(axis=1)[:, None] - self._given_best @ as_loser.T
-        np.fill_diagonal(margins, 0)
         return np.asarray(margins)
 
     def _expected_means(self, samples: int) -> Floats:
@@ -92,7 +105,7 @@ class Margins:
 
 
 def _binomial_averages(tables: Floats, chances: Floats) -> Floats:
-    """E[table[S]] for S ~ Binomial(n, chance): `tables` is [G, n + 1], the rising `chances` [X], and the result [G, X]."""
+    """E[table[S]] for S ~ Binomial(n, chance): [G, X], from `tables` [G, n + 1] and rising `chances` [X]."""
     samples, averages = tables.shape[1] - 1, np.empty((len(tables), chances.size))
     choose, reach = log_choose(samples), 4 * math.sqrt(samples) + 12
     ends = np.searchsorted(chances, np.arange(1, samples / reach + 2) * reach / max(samples, 1))

@@ -1,10 +1,9 @@
-"""What a threshold rule earns. The rule recommends arm j when m_j beats a mixture of its rivals' means:
+"""Threshold rules, which recommend arm j when m_j beats a mixture of its rivals' means, and what they earn:
 
     padding_i = E[(m_j - m_i) 1{m_j > sum_k q_k m_k}]
 
-A few joint outcomes are listed. Many are convolved: the rule then rounds each term q_k m_k to a lattice, so the
-paddings are exact for the rule that is played, however coarse the lattice. Tilting every term by exp(theta x)
-first moves the threshold into the bulk, which keeps the digits of a padding as small as 1e-1000.
+Where that takes a convolution, the rule itself rounds each term q_k m_k to the lattice. So the paddings are exact
+for the rule that is played, however coarse the lattice.
 """
 
 import math
@@ -13,13 +12,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
-from incentive_env.model.arrays import Floats, Ints
-from incentive_env.theory.laws import Gaussian, Law, Points, log_sum
-
-_MOST_LISTED = 2**15
-_NEGLIGIBLE = 34.0
+from incentive_env.model.arrays import Flags, Floats, Ints
+from incentive_env.theory.laws import Gaussian, Law, Points
+from incentive_env.theory.sums import Term, given_positive, saddle_point
 
 
 @dataclass(frozen=True)
@@ -37,171 +33,61 @@ class Threshold(NamedTuple):
     """A rule, and what it earns: padding[g] = exp(log_chance) leads[g]."""
 
     weights: Floats  # [G] each group's share of the mixture
-    step: float  # the lattice that bounded rivals' terms are rounded to, or 0
+    step: float  # the lattice that terms are rounded to, or 0
     log_chance: float
     leads: Floats  # [G] E[m_j - m_i | the rule recommends j]
-    tilt: float = 0.0
 
 
-class _Term(NamedTuple):
-    """`count` independent copies of `scale` X."""
+class _Difference:
+    """m_j less the mixture, as a `pivot` whose tail is known, plus other `terms`. Arrays are [1 + G], j first.
 
-    law: Points
-    scale: float
-    copies: int
+    The pivot is the sum of the Gaussian terms if there are any, and otherwise the arm itself.
+    """
+
+    def __init__(self, contest: Contest, weights: Floats) -> None:
+        laws, counts = [contest.own, *contest.rivals], np.append(1, contest.counts)
+        self.scales = np.append(1, -weights / contest.counts)
+        self.means, self.variances = np.array([(law.mean, law.std**2) for law in laws]).T
+        self.gaussian = np.array([isinstance(law, Gaussian) for law in laws]) & (self.scales != 0)
+        self.pivot, self.in_terms = contest.own, ~self.gaussian & (self.scales != 0)
+        if self.gaussian.any():
+            totals = counts * self.scales * self.gaussian
+            self.pivot = Gaussian(totals @ self.means, math.sqrt(totals @ (self.scales * self.variances)))
+        else:
+            self.in_terms[0] = False
+        self.terms = [
+            Term(law, self.scales[place], int(counts[place]))
+            for place, law in enumerate(laws)
+            if self.in_terms[place] and isinstance(law, Points)
+        ]
 
 
 def threshold(contest: Contest, weights: Floats) -> Threshold:
-    """The rule for the mixture `weights`, which add up to 1.
-
-    The terms split into a pivot, whose tail is known, and the rest. The pivot is the sum of the Gaussian terms if
-    there are any, and otherwise the arm itself.
-    """
-    laws, counts = [contest.own, *contest.rivals], np.append(1, contest.counts)
-    scales = np.append(1, -weights / contest.counts)
-    means, variances = np.array([(law.mean, law.std**2) for law in laws]).T.copy()
-    gaussian = np.array([isinstance(law, Gaussian) for law in laws]) & (scales != 0)
-    in_pivot = gaussian if gaussian.any() else np.arange(len(laws)) == 0
-    pivot = contest.own
-    if gaussian.any():
-        totals = (counts * scales)[gaussian]
-        pivot = Gaussian(totals @ means[gaussian], math.sqrt(totals @ (scales * variances)[gaussian]))
-    rest = ~in_pivot & (scales != 0)
-    terms = [
-        _Term(law, scales[place], int(counts[place]))
-        for place, law in enumerate(laws)
-        if rest[place] and isinstance(law, Points)
-    ]
-    sizes = np.repeat([math.log(term.law.values.size) for term in terms], counts[rest])
-    few = sizes.size == 1 or sizes.sum() <= math.log(_MOST_LISTED)
-    found = _listed(pivot, terms, contest.tolerance) if few else _convolved(pivot, terms, contest)
-    if found is None:
+    """The rule for the mixture `weights`, which add up to 1."""
+    parts = _Difference(contest, weights)
+    if (found := given_positive(parts.pivot, parts.terms, contest.tolerance, contest.cells)) is None:
         return Threshold(weights, 0.0, -math.inf, np.zeros(weights.size))
-    means[rest] = found.means
-    if gaussian.any():
-        means[gaussian] += (scales * variances)[gaussian] / pivot.std**2 * (found.pivot_mean - pivot.mean)
+    means = parts.means.copy()
+    means[parts.in_terms] = found.means
+    if parts.gaussian.any():
+        # Given the sum of independent Gaussians, each moves in proportion to its covariance with it.
+        shift = (found.pivot_mean - parts.pivot.mean) / parts.pivot.std**2
+        means += parts.gaussian * parts.scales * parts.variances * shift
     else:
         means[0] = found.pivot_mean
-    return Threshold(weights, found.step, found.log_chance, means[0] - means[1:], found.tilt)
+    return Threshold(weights, found.step, found.log_chance, means[0] - means[1:])
 
 
-def fires(own: Floats, rivals: Floats, scales: Floats, bounded: Floats, step: float, tolerance: float) -> Floats:
-    """Whether a rule recommends j, given m_j [N] and its rivals' means [N, R] with their weights `scales` [R].
+def tilts(contest: Contest, weights: Floats) -> Floats:
+    """[1 + G], j first: when the rule fires, each law looks as if it were multiplied by exp(tilt x)."""
+    parts = _Difference(contest, weights)
+    return (saddle_point(parts.pivot, parts.terms) if parts.terms else 0.0) * parts.scales
 
-    `bounded` [1 + R] flags the Bernoulli arms, j first.
-    """
-    terms = np.column_stack([own, -scales * rivals])
+
+def fires(means: Floats, mixture: Floats, bounded: Flags, step: float, tolerance: float) -> Flags:
+    """Whether a rule recommends j, [N]. `means` [N, R + 1] and `bounded` [R + 1], the Bernoulli arms, end with j."""
+    terms = means * np.append(-mixture, 1)
     if step:
-        rounded = bounded.astype(bool)
-        rounded[0] &= (scales[~rounded[1:]] > 0).any()
+        rounded = np.append(bounded[:-1], bounded[-1] and mixture[~bounded[:-1]].any())
         terms = np.where(rounded, np.rint(terms / step) * step, terms)
-    return np.asarray(terms @ np.ones(terms.shape[1]) > tolerance, float)
-
-
-class _Found(NamedTuple):
-    """The chance that the sum is positive, and means given that it is."""
-
-    log_chance: float
-    pivot_mean: float
-    means: Floats
-    step: float = 0.0
-    tilt: float = 0.0
-
-
-def _listed(pivot: Law, terms: Sequence[_Term], tolerance: float) -> _Found | None:
-    total, logs = np.zeros(1), np.zeros(1)
-    for law, scale, copies in terms:
-        for _ in range(copies if law.values.size > 1 else 1):
-            shift = scale * law.values * (1 if law.values.size > 1 else copies)
-            total, logs = np.add.outer(total, shift).ravel(), np.add.outer(logs, law.log_weights).ravel()
-    log_tail, tail_mean = pivot.above(tolerance - total)
-    logs += log_tail
-    if (log_chance := log_sum(logs)) == -math.inf:
-        return None
-    given = np.exp(logs - log_chance)
-    pivot_mean, means = float(given @ tail_mean), []
-    for law, _, copies in terms:
-        joint = given.reshape(law.values.size, law.values.size ** (copies - 1), -1)
-        means.append(joint.sum(axis=(1, 2)) @ law.values)
-        given = joint.sum(axis=(0, 1))
-    return _Found(log_chance, pivot_mean, np.array(means))
-
-
-def _convolved(pivot: Law, terms: Sequence[_Term], contest: Contest) -> _Found | None:
-    tilt = saddle_point(pivot, terms)
-    copies, sizes = np.array([(term.copies, term.law.values.size) for term in terms]).T
-    row, firsts = np.repeat(np.arange(len(terms)), sizes), np.cumsum(sizes) - sizes
-    values, logs = (np.concatenate([getattr(term.law, name) for term in terms]) for name in ("values", "log_weights"))
-    x = values * np.array([term.scale for term in terms])[row]
-    tilted = logs + tilt * x
-    kept = tilted > np.maximum.reduceat(tilted, firsts)[row] - _NEGLIGIBLE
-    row, values, logs, x = row[kept], values[kept], logs[kept], x[kept]
-    firsts = np.flatnonzero(np.diff(row, prepend=-1))
-
-    cells = max(contest.cells, 2 ** math.ceil(math.log2(16 * copies.sum())))
-    span = copies @ (np.maximum.reduceat(x, firsts) - np.minimum.reduceat(x, firsts))
-    # An irrational step keeps round numbers off the boundaries between cells.
-    step = max(span, 1e3 * contest.tolerance) / (cells - copies.sum() - math.sqrt(2))
-    cell = np.rint(x / step)
-    lowest = np.minimum.reduceat(cell, firsts)
-    cell -= lowest[row]
-    tilted = logs + tilt * step * cell
-    peaks = np.maximum.reduceat(tilted, firsts)
-    mass = np.exp(tilted - peaks[row])
-    totals = np.add.reduceat(mass, firsts)
-    mass /= totals[row]
-    centres = np.add.reduceat(mass * values, firsts)
-    slots = row * cells + cell.astype(np.int64)
-    plain, weighted = (
-        fft.rfft(np.bincount(slots, part, len(terms) * cells).reshape(-1, cells))
-        for part in (mass, mass * (values - centres[row]))
-    )
-    for place in np.flatnonzero(copies > 1):
-        others = plain[place] ** (copies[place] - 1)
-        weighted[place] *= others
-        plain[place] *= others
-    before = np.cumprod(plain, axis=0)
-    weighted[1:] *= before[:-1]
-    weighted[:-1] *= np.cumprod(plain[:0:-1], axis=0)[::-1]
-
-    offsets = step * np.arange(cells)
-    log_tail, tail_mean = pivot.above(contest.tolerance - step * (copies @ lowest) - offsets)
-    log_tail = log_tail - tilt * offsets
-    if (peak := log_tail.max()) == -math.inf:
-        return None
-    tail, sums = np.exp(log_tail - peak), fft.irfft(before[-1], cells)
-    # Less than this is the transform's rounding error.
-    if (chance := float(sums @ tail)) < 1e-12:
-        return None
-    log_chance = math.log(chance) + peak + copies @ (peaks + np.log(totals))
-    means = centres + fft.irfft(weighted, cells) @ tail / chance
-    return _Found(log_chance, (sums * tail) @ tail_mean / chance, means, step, tilt)
-
-
-def saddle_point(pivot: Law, terms: Sequence[_Term]) -> float:
-    """Roughly the theta at which the tilted sum has mean 1 / theta: it minimises Chernoff's bound on E[sum+]."""
-    mean, variance = (pivot.mean, pivot.std**2) if isinstance(pivot, Gaussian) else (0.0, 0.0)
-    terms = [*terms, _Term(pivot, 1.0, 1)] if isinstance(pivot, Points) else terms
-    strides = [1 + term.law.values.size // 1024 for term in terms]
-    x = [term.scale * _thinned(term.law.values, stride) for term, stride in zip(terms, strides, strict=True)]
-    logs = np.concatenate([_thinned(term.law.log_weights, stride) for term, stride in zip(terms, strides, strict=True)])
-    copies, sizes, values = np.array([term.copies for term in terms]), np.array(list(map(len, x))), np.concatenate(x)
-    firsts = np.cumsum(sizes) - sizes
-    low, high = 0.0, math.inf
-    tilt = 1 / math.sqrt(variance + sum(term.copies * (term.scale * term.law.std) ** 2 for term in terms))
-    for _ in range(60):
-        tilted = logs + tilt * values
-        mass = np.exp(tilted - np.repeat(np.maximum.reduceat(tilted, firsts), sizes))
-        total, first, second = (np.add.reduceat(part, firsts) for part in (mass, mass * values, mass * values**2))
-        slope = mean + tilt * variance + copies @ (first / total) - 1 / tilt
-        curve = variance + max(copies @ (second / total - (first / total) ** 2), 0) + 1 / tilt**2
-        if slope**2 < 0.1 * curve:
-            break
-        low, high = (tilt, high) if slope < 0 else (low, tilt)
-        guess = min(tilt - slope / curve, 8 * tilt)
-        tilt = guess if low < guess < high else (low + high) / 2
-    return tilt
-
-
-def _thinned(array: Floats, stride: int) -> Floats:
-    return array if stride == 1 else np.append(array[:-1:stride], array[-1])
+    return np.asarray(terms @ np.ones(terms.shape[1]) > tolerance)

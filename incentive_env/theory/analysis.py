@@ -1,0 +1,162 @@
+"""`analyze`: all that the paper says about an instance, as numbers."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from incentive_env.model.errors import TooLargeError, one_of
+from incentive_env.model.instance import Instance
+from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
+from incentive_env.theory.constants import Constant, lower_bound, padding
+from incentive_env.theory.magnitude import in_range
+from incentive_env.theory.planning import DEFAULT_SLACK, check_options, sampling_schedule
+from incentive_env.theory.price import EFFORTS, Price, fewest_rounds, price_of_incentives
+from incentive_env.theory.schedule import Schedule
+from incentive_env.theory.thompson import TheoremForm, theorem_form, warm_start
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_Found = TypeVar("_Found")
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A quantity is None if it does not exist for these priors, or if `missing` says why it was not computed."""
+
+    instance: Instance
+    padding: Constant | None
+    lower_bound: Constant | None
+    warm_start: int | None
+    theorem_form: TheoremForm | None
+    schedule: Schedule | None
+    price: Price | None
+    least_sample_complexity: int | None
+    missing: dict[str, str]
+
+    @property
+    def explorable(self) -> tuple[bool, ...]:
+        return tuple(self.instance.explorable.tolist())
+
+    @property
+    def blocked_by(self) -> tuple[int | None, ...]:
+        """For an unexplorable arm, an arm with a higher prior mean that can never fall below the first's."""
+        floors, means = np.array([prior.support[0] for prior in self.instance.arms]), self.instance.prior_means
+        better = means > means[:, None] + self.instance.tolerance
+        blockers = np.where(better, floors, -np.inf).argmax(axis=1).tolist()
+        return tuple(None if free else blocker for free, blocker in zip(self.explorable, blockers, strict=True))
+
+    def summary(self) -> dict[str, Any]:
+        """As strict JSON. A number that no float can hold is null, and stands in its `log10` entry."""
+        form, price = self.theorem_form, self.price
+        level = self.lower_bound is None and "lower_bound" not in self.missing
+        return {
+            "settings": self.instance.to_dict(),
+            "explorable": list(self.explorable),
+            "blocked_by": list(self.blocked_by),
+            **_constant("padding", self.padding),
+            **_constant("lower_bound", self.lower_bound),
+            **({"lower_bound": 0.0} if level else {}),
+            "warm_start": self.warm_start,
+            **_number("warm_start_theorem", form and form.log),
+            **_number("least_chance_of_best", form and form.log_least_chance),
+            **_number("least_excess", form and form.log_least_excess),
+            "initial_sampling": self.schedule and _schedule(self.schedule, self.instance.horizon),
+            "price_of_incentives": price and price.price,
+            "optimum": price and vars(price).copy(),
+            "least_sample_complexity": self.least_sample_complexity,
+            "missing": dict(self.missing),
+            "explanation": self.explain(),
+        }
+
+    def explain(self) -> str:
+        """What the numbers mean for this instance, in a few sentences."""
+        from incentive_env.theory.words import sentences
+
+        return " ".join(sentences(self))
+
+    def __rich__(self) -> "RenderableType":
+        from incentive_env.theory.words import view
+
+        return view(self)
+
+    def __str__(self) -> str:
+        from incentive_env.reporting.terminal import plain_text
+
+        return plain_text(self)
+
+
+def analyze(
+    instance: Scenario = DEFAULT_SCENARIO,
+    *,
+    growth: str = "tight",
+    order: str = "sorted",
+    slack: float = DEFAULT_SLACK,
+    depth: int | None = None,
+    optimum: str = "auto",
+) -> Analysis:
+    """`growth`, `order`, `slack` and `depth` are the schedule's. `optimum="auto"` solves for it where that is quick."""
+    instance = load_scenario(instance)
+    check_options(growth, order, slack, depth)
+    one_of("choice of optimum", optimum, EFFORTS)
+    missing: dict[str, str] = {}
+
+    def attempt(name: str, compute: Callable[[Instance], _Found]) -> _Found | None:
+        try:
+            return compute(instance)
+        except TooLargeError as error:
+            missing[name] = str(error)
+            return None
+
+    plan = partial(sampling_schedule, growth=growth, order=order, slack=slack, depth=depth)
+    return Analysis(
+        instance=instance,
+        schedule=attempt("initial_sampling", plan),
+        padding=attempt("padding", padding),
+        lower_bound=attempt("lower_bound", lower_bound),
+        warm_start=attempt("warm_start", warm_start),
+        theorem_form=attempt("warm_start_theorem", theorem_form),
+        price=attempt("price_of_incentives", partial(price_of_incentives, effort=optimum)),
+        least_sample_complexity=attempt("least_sample_complexity", partial(fewest_rounds, effort=optimum)),
+        missing=missing,
+    )
+
+
+def _number(name: str, log: float | None) -> dict[str, float | None]:
+    if log is None:
+        return {name: None, f"log10_{name}": None}
+    return {name: in_range(log), f"log10_{name}": log / math.log(10)}
+
+
+def _constant(name: str, constant: Constant | None) -> dict[str, Any]:
+    return {
+        **_number(name, constant and constant.log),
+        f"{name}_arm": constant and constant.arm,
+        f"{name}_mixture": constant and list(constant.mixture),
+    }
+
+
+def _schedule(schedule: Schedule, horizon: int) -> dict[str, Any]:
+    def count(number: int) -> int | None:
+        return number if number < 1e300 else None
+
+    stages = [
+        {"arm": stage.arm, "phases": count(stage.phases), "last_round": count(schedule.last_round(place))}
+        | _number("start", stage.log_start)
+        | _number("padding", stage.log_padding)
+        for place, stage in enumerate(schedule.stages)
+    ]
+    return {
+        "order": schedule.order,
+        "depth": schedule.depth,
+        "phases": count(schedule.phases),
+        "rounds": count(schedule.rounds),
+        "log10_rounds": math.log10(schedule.rounds),
+        "all_explored_by": count(schedule.all_explored_by),
+        "fits_horizon": schedule.rounds <= horizon,
+        "stages": stages,
+    }

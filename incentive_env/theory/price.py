@@ -1,0 +1,63 @@
+"""The exact price of incentives, in regret and in rounds, wherever it is worth the wait."""
+
+from dataclasses import dataclass
+
+from incentive_env.model.errors import TooLargeError
+from incentive_env.model.instance import Instance
+from incentive_env.theory.lineup import Lineup
+from incentive_env.theory.optimum import bayes_optimal_regret, is_quick, least_sample_complexity, optimal_bic
+from incentive_env.theory.optimum.regret import bayes_lattice
+from incentive_env.theory.planning import sampling_schedule
+from incentive_env.theory.samples import extreme_means
+
+EFFORTS = ("auto", "always", "never")
+_QUICK_WORK = 25_000_000
+# By the number of explorable arms: if initial sampling needs no more rounds, the least is found in about a second.
+_QUICK_ROUNDS = {2: 150, 3: 60, 4: 30}
+_SLOW = "it may take long: try --optimum always"
+
+
+@dataclass(frozen=True)
+class Price:
+    """Regret at the instance's horizon. The best BIC policy's lies between `bic_lower_bound` and `bic_regret`."""
+
+    bayes_optimal_regret: float
+    bic_regret: float
+    bic_lower_bound: float
+
+    @property
+    def price(self) -> float:
+        return max(self.bic_regret - self.bayes_optimal_regret, 0.0)
+
+
+def price_of_incentives(instance: Instance, effort: str = "always") -> Price:
+    """The best BIC policy's regret, beside that of the best policy for agents who always obey."""
+    _require_solvable(instance, effort)
+    work = bayes_lattice(instance).work(instance.horizon)
+    if effort == "auto" and (work > _QUICK_WORK or not is_quick(instance)):
+        raise TooLargeError(_SLOW)
+    best = optimal_bic(instance)
+    return Price(bayes_optimal_regret(instance), best.regret, best.lower_bound)
+
+
+def fewest_rounds(instance: Instance, effort: str) -> int:
+    lineup = Lineup.of(instance)
+    if lineup.priors[0].mean - lineup.priors[-1].mean <= lineup.tolerance:
+        return len(lineup)
+    _require_solvable(instance, effort)
+    if effort == "auto" and not _samples_within(instance, lineup, _QUICK_ROUNDS.get(len(lineup), 0)):
+        raise TooLargeError(_SLOW)
+    return least_sample_complexity(instance)
+
+
+def _samples_within(instance: Instance, lineup: Lineup, rounds: int) -> bool:
+    # The first test spares planning a deep schedule.
+    can_start = extreme_means(lineup.priors[0], rounds)[0] < lineup.priors[-1].mean
+    return can_start and sampling_schedule(instance, samples=1, slack=0).all_explored_by <= rounds
+
+
+def _require_solvable(instance: Instance, effort: str) -> None:
+    if effort == "never":
+        raise TooLargeError("not asked for")
+    if not instance.bernoulli:
+        raise TooLargeError("Gaussian rewards have infinitely many states")

@@ -1,0 +1,143 @@
+"""The upper tail of a sum of independent terms.
+
+A few joint outcomes are listed. Many are convolved, after rounding each term to a lattice, and the answer is then
+exact for the rounded sum. Tilting every term by exp(theta x) first moves zero into the bulk, which keeps the
+digits of a chance as small as 1e-1000.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from incentive_env.model.arrays import Floats
+from incentive_env.theory.laws import Gaussian, Law, Points, log_sum
+
+_MOST_LISTED = 2**15
+_NEGLIGIBLE = 34.0
+
+
+class Term(NamedTuple):
+    """Independent `copies` of `scale` X."""
+
+    law: Points
+    scale: float
+    copies: int
+
+
+class Positive(NamedTuple):
+    """The chance that the sum is positive, and means given that it is."""
+
+    log_chance: float
+    pivot_mean: float
+    means: Floats
+    step: float = 0.0
+
+
+def given_positive(pivot: Law, terms: Sequence[Term], tolerance: float, cells: int) -> Positive | None:
+    """What follows from pivot + sum of terms > `tolerance`, or None if that cannot happen."""
+    sizes = [math.log(term.law.values.size) for term in terms for _ in range(term.copies)]
+    if len(sizes) == 1 or sum(sizes) <= math.log(_MOST_LISTED):
+        return _listed(pivot, terms, tolerance)
+    return _convolved(pivot, terms, tolerance, cells)
+
+
+def _listed(pivot: Law, terms: Sequence[Term], tolerance: float) -> Positive | None:
+    total, logs = np.zeros(1), np.zeros(1)
+    for law, scale, copies in terms:
+        for _ in range(copies if law.values.size > 1 else 1):
+            shift = scale * law.values * (1 if law.values.size > 1 else copies)
+            total, logs = np.add.outer(total, shift).ravel(), np.add.outer(logs, law.log_weights).ravel()
+    log_tail, tail_mean = pivot.above(tolerance - total)
+    logs += log_tail
+    if (log_chance := log_sum(logs)) == -math.inf:
+        return None
+    given = np.exp(logs - log_chance)
+    pivot_mean, means = float(given @ tail_mean), []
+    for law, _, copies in terms:
+        joint = given.reshape(law.values.size, law.values.size ** (copies - 1), -1)
+        means.append(joint.sum(axis=(1, 2)) @ law.values)
+        given = joint.sum(axis=(0, 1))
+    return Positive(log_chance, pivot_mean, np.array(means))
+
+
+def _convolved(pivot: Law, terms: Sequence[Term], tolerance: float, cells: int) -> Positive | None:
+    tilt = saddle_point(pivot, terms)
+    copies, sizes = np.array([(term.copies, term.law.values.size) for term in terms]).T
+    row, firsts = np.repeat(np.arange(len(terms)), sizes), np.cumsum(sizes) - sizes
+    values, logs = (np.concatenate([getattr(term.law, name) for term in terms]) for name in ("values", "log_weights"))
+    x = values * np.array([term.scale for term in terms])[row]
+    tilted = logs + tilt * x
+    kept = tilted > np.maximum.reduceat(tilted, firsts)[row] - _NEGLIGIBLE
+    row, values, logs, x = row[kept], values[kept], logs[kept], x[kept]
+    firsts = np.flatnonzero(np.diff(row, prepend=-1))
+
+    cells = max(cells, 2 ** math.ceil(math.log2(16 * copies.sum())))
+    span = copies @ (np.maximum.reduceat(x, firsts) - np.minimum.reduceat(x, firsts))
+    # An irrational step keeps round numbers off the boundaries between cells.
+    step = max(span, 1e3 * tolerance, 1e-12) / (cells - copies.sum() - math.sqrt(2))
+    cell = np.rint(x / step)
+    lowest = np.minimum.reduceat(cell, firsts)
+    cell -= lowest[row]
+    tilted = logs + tilt * step * cell
+    peaks = np.maximum.reduceat(tilted, firsts)
+    mass = np.exp(tilted - peaks[row])
+    totals = np.add.reduceat(mass, firsts)
+    mass /= totals[row]
+    centres = np.add.reduceat(mass * values, firsts)
+    slots = row * cells + cell.astype(np.int64)
+    plain, weighted = (
+        fft.rfft(np.bincount(slots, part, len(terms) * cells).reshape(-1, cells))
+        for part in (mass, mass * (values - centres[row]))
+    )
+    for place in np.flatnonzero(copies > 1):
+        others = plain[place] ** (copies[place] - 1)
+        weighted[place] *= others
+        plain[place] *= others
+    before = np.cumprod(plain, axis=0)
+    weighted[1:] *= before[:-1]
+    weighted[:-1] *= np.cumprod(plain[:0:-1], axis=0)[::-1]
+
+    offsets = step * np.arange(cells)
+    log_tail, tail_mean = pivot.above(tolerance - step * (copies @ lowest) - offsets)
+    log_tail = log_tail - tilt * offsets
+    if (peak := log_tail.max()) == -math.inf:
+        return None
+    tail, sums = np.exp(log_tail - peak), fft.irfft(before[-1], cells)
+    # Less than this is the transform's rounding error.
+    if (chance := float(sums @ tail)) < 1e-12:
+        return None
+    log_chance = math.log(chance) + peak + copies @ (peaks + np.log(totals))
+    means = centres + fft.irfft(weighted, cells) @ tail / chance
+    return Positive(log_chance, (sums * tail) @ tail_mean / chance, means, step)
+
+
+def saddle_point(pivot: Law, terms: Sequence[Term]) -> float:
+    """Roughly the theta at which the tilted sum has mean 1 / theta: it minimises Chernoff's bound on E[sum+]."""
+    mean, variance = (pivot.mean, pivot.std**2) if isinstance(pivot, Gaussian) else (0.0, 0.0)
+    terms = [*terms, Term(pivot, 1.0, 1)] if isinstance(pivot, Points) else terms
+    strides = [1 + term.law.values.size // 1024 for term in terms]
+    x = [term.scale * _thinned(term.law.values, stride) for term, stride in zip(terms, strides, strict=True)]
+    logs = np.concatenate([_thinned(term.law.log_weights, stride) for term, stride in zip(terms, strides, strict=True)])
+    copies, sizes, values = np.array([term.copies for term in terms]), np.array(list(map(len, x))), np.concatenate(x)
+    firsts = np.cumsum(sizes) - sizes
+    low, high = 0.0, math.inf
+    tilt = 1 / math.sqrt(variance + sum(term.copies * (term.scale * term.law.std) ** 2 for term in terms))
+    for _ in range(60):
+        tilted = logs + tilt * values
+        mass = np.exp(tilted - np.repeat(np.maximum.reduceat(tilted, firsts), sizes))
+        total, first, second = (np.add.reduceat(part, firsts) for part in (mass, mass * values, mass * values**2))
+        slope = mean + tilt * variance + copies @ (first / total) - 1 / tilt
+        curve = variance + max(copies @ (second / total - (first / total) ** 2), 0) + 1 / tilt**2
+        if slope**2 < 0.1 * curve:
+            break
+        low, high = (tilt, high) if slope < 0 else (low, tilt)
+        guess = min(tilt - slope / curve, 8 * tilt)
+        tilt = guess if low < guess < high else (low + high) / 2
+    return tilt
+
+
+def _thinned(array: Floats, stride: int) -> Floats:
+    return array if stride == 1 else np.append(array[:-1:stride], array[-1])
