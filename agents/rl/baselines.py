@@ -4,6 +4,9 @@ from dataclasses import fields
 from typing import Any
 
 from agents.rl.learner import Learner
+from incentive_env.evaluation.history import History
+from incentive_env.evaluation.policy import ScorePolicy
+from incentive_env.model.arrays import Floats
 
 
 def ppo(recipe: str = "shaped", **arguments: Any) -> Learner:
@@ -29,4 +32,13 @@ def recurrent_ppo(recipe: str = "shaped", **arguments: Any) -> Learner:
 def _learner(algorithm: str, recipe: str, arguments: dict[str, Any]) -> Learner:
     names = {field.name for field in fields(Learner)} - {"algorithm", "options"}
     own = {name: arguments.pop(name) for name in names & arguments.keys()}
-    return Learner(algorithm, recipe, **own, options=arguments)
+    kind = _QLearner if algorithm == "dqn" and recipe != "shielded" else Learner
+    return kind(algorithm, recipe, **own, options=arguments)
+
+
+class _QLearner(ScorePolicy, Learner):
+    """A shield around it sees the Q-values, as it does around the saved model."""
+
+    def scores(self, history: History) -> Floats:
+        assert isinstance(self.policy, ScorePolicy)
+        return self.policy.scores(history)

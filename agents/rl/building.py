@@ -18,6 +18,7 @@ from incentive_env.model.errors import InputError, one_of, positive_number
 from incentive_env.model.instance import Instance
 from incentive_env.model.observation import observation_scale
 
+_SMALLEST_BATCH = 512
 _NOT_OPTIONS = ("policy", "env", "seed", "tensorboard_log", "_init_setup_model")
 
 
@@ -49,6 +50,8 @@ def build_model(settings: Settings, instance: Instance, seed: int) -> Any:
         worlds, scenario=instance, reward="shaped" if shaped else "agent", obedient=settings.obedient, memory=0
     )
     arguments = {"gamma": 1.0, "device": "cpu"} | settings.tuning.options
+    if "batch_size" in arguments:
+        arguments["batch_size"] = max(round(arguments["batch_size"] * settings.shrinkage), _SMALLEST_BATCH)
     if settings.algorithm == "dqn":
         arguments |= {"learning_starts": worlds * rounds, "target_update_interval": 10 * worlds}
     else:

@@ -132,7 +132,7 @@ class Learner(Policy):
         return self._policy
 
     @property
-    def scores(self) -> list[dict[str, float]]:
+    def curve(self) -> list[dict[str, float]]:
         """The learning curve: the fields of each `Score`, on the validation worlds."""
         return list(self._archive.about["training"]["scores"]) if self._archive else []
 

@@ -3,11 +3,12 @@
 Nothing here is particular to a scenario: sizes follow from the horizon, and rewards and inputs come in its units.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 RECIPES = ("plain", "shaped", "shielded")
-_FEWEST_WORLDS, _FEWEST_ROLLOUTS = 16, 30
+_FEWEST_WORLDS, _FEWEST_ROLLOUTS, _LARGEST_ROLLOUT = 16, 30, 409_600
 
 
 class Tuning(NamedTuple):
@@ -72,15 +73,19 @@ class Settings(NamedTuple):
     def tuning(self) -> Tuning:
         return tuning_of(self.algorithm, self.recipe)
 
+    @property
+    def shrinkage(self) -> float:
+        """The factor by which a small budget shrinks rollouts and batches, to leave enough updates."""
+        return min(1, math.sqrt(self.steps / self.tuning.steps), self.steps / _FEWEST_ROLLOUTS / self.tuning.rollout)
+
     def shape(self, horizon: int) -> tuple[int, int]:
         """The number of worlds, and their rounds in one rollout.
 
         Worlds move in lockstep, so a rollout is a whole episode if it can be: otherwise an update sees only some
-        rounds. A small budget gets smaller rollouts, to leave enough updates.
+        rounds.
         """
-        rollout = min(self.tuning.rollout, self.steps // _FEWEST_ROLLOUTS)
-        worlds = max(rollout // horizon, _FEWEST_WORLDS)
-        return worlds, min(horizon, max(min(self.steps, 409_600) // worlds, 1))
+        worlds = max(round(self.tuning.rollout * self.shrinkage) // horizon, _FEWEST_WORLDS)
+        return worlds, min(horizon, max(min(self.steps, _LARGEST_ROLLOUT) // worlds, 1))
 
 
 def tuning_of(algorithm: str, recipe: str) -> Tuning:

@@ -20,7 +20,6 @@ from incentive_env.model.errors import InputError
 
 # The first of these attributes that a saved model has gives its algorithm away.
 _SIGNS = {
-    "_last_lstm_states": "sb3_contrib.RecurrentPPO",
     "cg_max_steps": "sb3_contrib.TRPO",
     "n_delta": "sb3_contrib.ARS",
     "n_quantiles": "sb3_contrib.QRDQN",
@@ -28,6 +27,7 @@ _SIGNS = {
     "clip_range": "stable_baselines3.PPO",
     "gae_lambda": "stable_baselines3.A2C",
 }
+_KINDS_OF_PPO = {"recurrent": "sb3_contrib.RecurrentPPO", "maskable": "sb3_contrib.MaskablePPO"}
 # Playing needs no seed, buffer or schedule. Schedules are often lambdas, whose pickles suit one Python version.
 _UNUSED = {"seed": None, "verbose": 0, "buffer_size": 1, "learning_rate": 0.0, "lr_schedule": None, "clip_range": 0.2}
 
@@ -44,8 +44,8 @@ def load_algorithm(saved: bytes) -> Any:
     name = next((name for sign, name in _SIGNS.items() if sign in data), None)
     if name is None:
         raise InputError("this model's algorithm is not for discrete actions, so it was made for another environment")
-    if "maskable" in data["policy_class"].get("__module__", ""):
-        name = "sb3_contrib.MaskablePPO"
+    network = data["policy_class"].get("__module__", "")
+    name = next((kind for word, kind in _KINDS_OF_PPO.items() if f"sb3_contrib.common.{word}" in network), name)
     with one_thread(), borrowed_generators(0):
         return algorithm_class(name).load(io.BytesIO(saved), device="cpu", custom_objects=_UNUSED)
 

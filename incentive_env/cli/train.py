@@ -113,7 +113,7 @@ def _train(learner: Any, instance: Any, out: Path) -> None:
     try:
         learner.fit(instance)
     except KeyboardInterrupt:
-        if learner.scores:
-            kept = f"The best model of {learner.scores[-1]['steps']:,} steps is in {printable(str(out))}"
+        if learner.curve:
+            kept = f"The best model of {learner.curve[-1]['steps']:,} steps is in {printable(str(out))}"
             print(f"Stopped. {kept}. To continue, run the same command with --resume.", file=sys.stderr)
         raise
