@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from incentive_env.envs import kernels
 from incentive_env.evaluation.history import History
-from incentive_env.model.arrays import Floats, Singles
+from incentive_env.model.arrays import Floats, Singles, read_only
 from incentive_env.model.best_arm import best_arm
 from incentive_env.model.errors import InputError, one_of, require_memory, whole_number
 from incentive_env.model.instance import Instance
@@ -22,13 +22,13 @@ from incentive_env.model.scenarios import Scenario, choose_instance
 from incentive_env.model.track_record import Decisions, TrackRecord
 from incentive_env.model.worlds import Seen, bytes_per_world, empty_worlds, redraw
 
-RENDER_MODES = ["ansi", "rgb_array"]
+METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
 _ANNOUNCEMENT_WORLDS = 50_000
 
 
 def make_core(size: int, render_mode: str | None, options: Mapping[str, Any]) -> "Core":
     if render_mode is not None:
-        one_of("render_mode", render_mode, RENDER_MODES)
+        one_of("render_mode", render_mode, METADATA["render_modes"])
     for name in options:
         one_of("option", name, list(inspect.signature(Core).parameters)[1:])
     return Core(whole_number("num_envs", size), **options)
@@ -163,9 +163,7 @@ class Core:
         """A copy of what a policy would see now."""
         if not self.episodes:
             raise ResetNeeded("call reset() first")
-        seen = Seen(*(array.copy() for array in self.state.worlds.seen))
-        for array in seen:
-            array.setflags(write=False)
+        seen = Seen(*(read_only(array.copy()) for array in self.state.worlds.seen))
         return History.of(self.instance, self.played + 1, seen, memory, rng)
 
     def render(self, mode: str | None, world: int) -> str | NDArray[np.uint8] | None:

@@ -29,7 +29,7 @@ class State(NamedTuple):
 
 
 @structref.register
-class _HandleType(types.StructRef):  # type: ignore[misc]
+class _HandleType(types.StructRef):  # type: ignore[misc,name-defined]
     pass
 
 
@@ -63,7 +63,7 @@ def step(handle: Any, played: int, actions: Ints, observations: Singles) -> bool
     """Play the round after `played`. Returns False, having done nothing, if an action is not an arm."""
     state, stray = handle.state, False
     for world in range(actions.size):
-        stray |= np.uint64(actions[world]) >= np.uint64(state.first_pulls.size)
+        stray |= (actions[world] < 0) | (actions[world] >= state.first_pulls.size)
     if stray:
         return False
     if len(state.evidence.recent):

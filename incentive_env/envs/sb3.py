@@ -11,7 +11,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from incentive_env.envs.core import RENDER_MODES, make_core
+from incentive_env.envs.core import METADATA, make_core
 from incentive_env.model.arrays import Singles
 from incentive_env.model.errors import InputError
 
@@ -34,7 +34,7 @@ class IncentivizedBanditVecEnv(VecEnv):
         self.core = core = make_core(num_envs, render_mode, options)
         self.instance, self.render_mode, self._full_info = core.instance, render_mode, full_info
         super().__init__(core.size, core.observation_space, core.action_space)
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": 4}
+        self.metadata = dict(METADATA)
         self._rng, self._returns, self._began = np.random.default_rng(), np.zeros(core.size), time.time()
         self._actions: NDArray[Any] = np.empty(0)
         if seed is not None:

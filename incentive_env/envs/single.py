@@ -7,11 +7,11 @@ import gymnasium
 import numpy as np
 
 from incentive_env.envs import kernels
-from incentive_env.envs.core import RENDER_MODES, make_core
+from incentive_env.envs.core import METADATA, make_core
 from incentive_env.model.arrays import Singles
 
 
-class IncentivizedBandit(gymnasium.Env[Singles, Any]):
+class IncentivizedBandit(gymnasium.Env[Any, Any]):
     """Recommend an arm to each of T Bayesian agents, who follow it only if that is in their own interest.
 
     An episode is one world: one draw of the arms' means. Agents never see its history. They judge a recommendation
@@ -38,7 +38,7 @@ class IncentivizedBandit(gymnasium.Env[Singles, Any]):
     decision). The last step adds the episode's `regret` and `obedience`, and is terminated, never truncated.
     """
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 4}  # noqa: RUF012
+    metadata = METADATA
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         self.core = core = make_core(1, render_mode, options)

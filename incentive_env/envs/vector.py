@@ -7,7 +7,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from incentive_env.envs.core import RENDER_MODES, make_core
+from incentive_env.envs.core import METADATA, make_core
 from incentive_env.model.arrays import Flags, Floats, Singles
 from incentive_env.model.errors import InputError, one_of
 
@@ -31,7 +31,7 @@ class IncentivizedBanditVector(VectorEnv[Any, Any, Any]):
             autoreset_mode = _MODES[one_of("autoreset_mode", autoreset_mode, _MODES)]
         self.core = core = make_core(num_envs, render_mode, options)
         self.instance, self.num_envs, self.render_mode = core.instance, core.size, render_mode
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": 4, "autoreset_mode": autoreset_mode}
+        self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
         self._autoreset = autoreset_mode
         self.single_observation_space, self.single_action_space = core.observation_space, core.action_space
         self.observation_space = batch_space(core.observation_space, core.size)

@@ -91,7 +91,7 @@ def _bounds(instance: Instance, low: Floats, high: Floats) -> Floats:
     tails = np.array([prior.quantile([_TAIL, 1 - _TAIL]) for prior in instance.arms])
     bounds = np.minimum(high, tails[:, 1])[:, :, None] - np.maximum(low, tails[:, 0])[:, None, :]
     # Any higher bound is valid too, and one far below the losses would waste the bet.
-    return np.maximum(np.maximum(bounds, bounds.transpose(0, 2, 1) / 8), instance.tolerance, order="C")
+    return np.ascontiguousarray(np.maximum(bounds, bounds.transpose(0, 2, 1) / 8).clip(instance.tolerance))
 
 
 def _first_convincing(log_shares: Floats) -> tuple[tuple[int, ...], float]:

@@ -67,7 +67,7 @@ def checked(output: object, worlds: int, arms: int, round: int) -> NDArray[Any]:
 
 def as_probabilities(output: NDArray[Any], arms: int) -> Floats:
     """A checked output as probabilities [N, K]."""
-    return output if output.ndim == 2 else np.eye(arms)[output]
+    return output if output.ndim == 2 else np.eye(arms).take(output, axis=0)
 
 
 def _refuse_nan(found: bool) -> None:

@@ -129,7 +129,7 @@ class Leaderboard(Presentable, Mapping[str, Report]):
     setting: Setting
     reports: Mapping[str, Report]
     failures: Mapping[str, str] = field(default_factory=dict)  # why a policy has no report
-    optimum: float | None = None  # a certified lower bound on any BIC policy's regret, where one is known
+    optimum: float | None = None  # the best BIC policy's regret, where it is known
 
     def __getitem__(self, name: str) -> Report:
         return self.reports[name]

@@ -69,7 +69,8 @@ def evaluate_sampled(policy: Policy, instance: Instance, label: str, worlds: int
         violation, resolution = audit(instance, worlds, audited.sums.tallies, audited.window_squares, audited.possible)
         obeyed = scored = run.outcome(audited.sums)
         world_regret = np.concatenate(audited.world_regret)
-        if_obeyed, others = Interval.of(world_regret), []
+        if_obeyed = Interval.of(world_regret)
+        others: list[Outcome] = []
         del audited
         if violation is not None:
             scored, world_regret, others = run.equilibrium(violation.round)

@@ -35,7 +35,7 @@ class States:
 
     def advance(self, probabilities: Floats, response: Ints) -> None:
         """Move to the next round. Told a, agents pull `response[a]`."""
-        children = 2 * np.count_nonzero(probabilities)
+        children = 2 * int(np.count_nonzero(probabilities))
         require_memory(
             children * (100 + 24 * probabilities.shape[1]), f"the {children:,} states of round {self.history.round + 1}"
         )

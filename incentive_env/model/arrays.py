@@ -44,5 +44,5 @@ def vector_kernel(function: Function) -> Function:
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -72,7 +72,7 @@ class Instance:
         """[K]. Arm j is explorable when every arm with a strictly higher prior mean can fall strictly below E[mu_j]."""
         means, lowest = self.prior_means[:, None], np.array([prior.support[0] for prior in self._arms])
         blocks = (self.prior_means > means + self.tolerance) & (lowest >= means - self.tolerance)
-        return read_only(~blocks.any(axis=1))
+        return read_only(blocks.sum(axis=1) == 0)
 
     @cached_property
     def posteriors(self) -> Posteriors:

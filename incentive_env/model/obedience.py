@@ -168,7 +168,7 @@ def choices(agents: Agents, tallies: Floats, wary: bool) -> tuple[Ints, Floats]:
     mood, shape = trusting_mood(agents.prior_means.size), (len(tallies), agents.prior_means.size)
     if wary:
         end_trust(agents, mood)
-    table, margins = np.empty(shape, np.int64), np.empty(shape)
+    table, margins = np.full(shape, UNDECIDED), np.empty(shape)
     _fill_choices(agents, tallies, mood, table, margins)
     return table, margins
 
@@ -177,5 +177,5 @@ def choices(agents: Agents, tallies: Floats, wary: bool) -> tuple[Ints, Floats]:
 def _fill_choices(agents: Agents, tallies: Floats, mood: Mood, table: Ints, margins: Floats) -> None:
     for played in range(len(table)):
         for told in range(table.shape[1]):
-            table[played, told] = _choice(agents, tallies[played], mood, told, np.int64(UNDECIDED))
+            table[played, told] = _choice(agents, tallies[played], mood, told, table[played, told])
             margins[played, told] = least_margin(agents, tallies[played], told)

@@ -160,13 +160,12 @@ class Posteriors:
             return draw_beta(np.array([prior.alpha]), np.array([prior.beta]), pulls, totals, rng)
         if isinstance(prior, Normal):
             return _shift_and_scale(families, pulls, totals, rng.standard_normal(pulls.shape))
-        grid, guides = self._grids[prior], np.empty((2, *pulls.shape))
+        grid, mean, std = self._grids[prior], np.empty(pulls.shape), np.empty(pulls.shape)
         if grid.shape[1] > FEW_POINTS:
-            _moments(families, pulls, totals, False, guides[0])
-            _moments(families, pulls, totals, True, guides[1])
-        return grid_draws(grid, pulls.ravel(), totals.ravel(), *guides.reshape(2, -1), new_key(rng)).reshape(
-            pulls.shape
-        )
+            _moments(families, pulls, totals, False, mean)
+            _moments(families, pulls, totals, True, std)
+        draws = grid_draws(grid, pulls.ravel(), totals.ravel(), mean.ravel(), std.ravel(), new_key(rng))
+        return draws.reshape(pulls.shape)
 
     def quantile(self, pulls: Ints, totals: Floats, q: ArrayLike) -> Floats:
         """`q` is one level, or an array that broadcasts to [N, K]."""

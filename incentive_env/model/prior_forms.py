@@ -67,18 +67,19 @@ def _freeze(call: Call) -> Any:
 
 
 def _from_scipy(frozen: Any) -> Prior:
-    family = frozen.dist
+    family: Any = frozen.dist
+    name = family.name
     if np.ndim(frozen.support()[0]):
         raise InputError("a SciPy prior describes one arm, so its parameters cannot be arrays")
     if isinstance(family, scipy.stats.rv_discrete):
         low, high = (finite_number("each end of a discrete prior", end, 0, 1) for end in frozen.support())
         return Discrete({float(x): float(frozen.pmf(x)) for x in getattr(family, "xk", (low, high))})
-    if type(family) is not type(getattr(scipy.stats, family.name, None)):
+    if type(family) is not type(getattr(scipy.stats, name, None)):
         # A user's own distribution has no text form, so its quantiles tell it from others.
         digest = hashlib.sha256(frozen.ppf(np.linspace(0, 1, 257)).tobytes()).hexdigest()
         return Continuous(frozen, f"custom-{digest[:12]}")
-    if family.name == "beta" and frozen.support() == (0, 1):
+    if name == "beta" and frozen.support() == (0, 1):
         shapes = dict(zip("ab", frozen.args, strict=False)) | frozen.kwds
         return Beta(shapes["a"], shapes["b"])
-    arguments = [*map(number_text, frozen.args), *(f"{name}={number_text(x)}" for name, x in frozen.kwds.items())]
-    return Continuous(frozen, f"scipy.{family.name}({','.join(arguments)})")
+    arguments = [*map(number_text, frozen.args), *(f"{key}={number_text(x)}" for key, x in frozen.kwds.items())]
+    return Continuous(frozen, f"scipy.{name}({','.join(arguments)})")

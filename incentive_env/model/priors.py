@@ -203,7 +203,13 @@ class Continuous(Prior):
         # Data from beyond the support presses the posterior against its end, within about 1 / pulls.
         steps = (high - low) * 4.0 ** -np.arange(1, math.log(max(pulls, 64), 4) + 2)
         ends = [low + steps if low > 0 else _NONE, high - steps if high < 1 else _NONE]
-        landmarks = [self.support, self.quantile(_TAILS), self.quantile(1 - _TAILS[:-1]), *ends, self._rough_edges]
+        landmarks = [
+            np.array(self.support),
+            self.quantile(_TAILS),
+            self.quantile(1 - _TAILS[:-1]),
+            *ends,
+            self._rough_edges,
+        ]
         return np.concatenate([likelihood_edges(pulls), special.logit(np.concatenate(landmarks))])
 
     def log_weights(self, mesh: Mesh) -> Floats:

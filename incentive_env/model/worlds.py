@@ -36,6 +36,11 @@ class Worlds(NamedTuple):
     seen: Seen
 
 
+def true_means(worlds: Worlds) -> Floats:
+    """A view, [N, K]."""
+    return worlds.cells[:, :, 0]
+
+
 def bytes_per_world(arms: int) -> int:
     return 8 * (7 * arms + 6)
 
@@ -111,8 +116,8 @@ def pull_arms(
         worlds.regret[world] = regret = worlds.regret[world] + (worlds.best[world] - cells[cell + _TRUTH])
         regrets += regret
         squares += regret * regret
-    for arm in range(arms):
-        if families.arms[arm, NOISE] > 0:
+    for noise in families.arms[:, NOISE]:
+        if noise > 0:
             _add_noise(worlds, families)
             break
     for world in range(np.uint64(recommended.size)):

@@ -6,7 +6,7 @@ import pytest
 
 import incentive_env as ie
 from agents import Greedy
-from incentive_env.model.worlds import numbered_worlds
+from incentive_env.model.worlds import numbered_worlds, true_means
 
 SHORT = ie.Instance(["beta(6,4)", "beta(1,1)"], 30)
 
@@ -93,7 +93,7 @@ def test_a_false_promise_of_exactness_is_refused(kind):
                 np.random.randint(2, size=len(history))
                 if kind == "global generator"
                 else history.rng.integers(2, size=len(history))
-            )  # noqa: NPY002
+            )
 
     with pytest.raises(ie.PolicyError, match="exact = True"):
         ie.evaluate(Liar(), SHORT)
@@ -118,7 +118,7 @@ def test_the_global_generator_has_no_hold_on_the_worlds():
 
 def test_nothing_handed_over_leads_to_the_true_means():
     worlds = numbered_worlds(SHORT, 0, "score", 0, 50)
-    truth, reached = worlds.cells[:, :, 0], {}
+    truth, reached = true_means(worlds), {}
 
     def explorer(history):
         waiting = [history]
