@@ -14,7 +14,7 @@ from agents.rl.features import Features
 from agents.rl.settings import ALGORITHMS, Settings
 from agents.rl.unpickling import algorithm_class
 from incentive_env.envs.sb3_factory import make_sb3_env
-from incentive_env.model.errors import InputError, one_of, positive_number
+from incentive_env.model.errors import InputError, one_of, positive_number, require_memory
 from incentive_env.model.instance import Instance
 from incentive_env.model.observation import observation_scale
 
@@ -44,12 +44,14 @@ def build_model(settings: Settings, instance: Instance, seed: int) -> Any:
     for name in settings.options:
         one_of("option", name, [name for name in inspect.signature(algorithm).parameters if name not in _NOT_OPTIONS])
     worlds, rounds = settings.shape(instance.horizon)
+    # A buffer, its shuffled copy, the features and their gradients.
+    require_memory(32 * worlds * rounds * (3 * instance.num_arms + 1), f"training on {instance.num_arms:,} arms")
     shaped = settings.recipe != "plain"
     # With no memory, agents judge the present policy, and not those of earlier updates.
     env = make_sb3_env(
         worlds, scenario=instance, reward="shaped" if shaped else "agent", obedient=settings.obedient, memory=0
     )
-    arguments = {"gamma": 1.0, "device": "cpu"} | settings.tuning.options
+    arguments: dict[str, Any] = {"gamma": 1.0, "device": "cpu"} | settings.tuning.options
     if "batch_size" in arguments:
         arguments["batch_size"] = max(round(arguments["batch_size"] * settings.shrinkage), _SMALLEST_BATCH)
     if settings.algorithm == "dqn":

@@ -72,7 +72,7 @@ class HarnessCallback(BaseCallback):
         """The best model so far, as it was then."""
         if self.best_archive is None:
             raise InputError("no model has been scored yet")
-        return unpack(self.best_archive)
+        return unpack(self.best_archive, kind=type(self.model))
 
     @property
     def seconds(self) -> float:

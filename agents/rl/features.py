@@ -20,7 +20,7 @@ class Features(BaseFeaturesExtractor):
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
         # With one row for each kind of number, every operation runs along contiguous memory.
-        mean, spread, share, left = observations.T.contiguous().split(self._arms)
+        mean, spread, share, left = torch.split(observations.T.contiguous(), self._arms)
         played = (1 - left) * self._horizon
         gap, pulls = mean - mean.amax(dim=0), share * played
         of_arms = mean, 2 * torch.tanh(4 * gap), 4 * spread - 1, 4 / (1 + pulls) - 1

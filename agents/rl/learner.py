@@ -14,14 +14,14 @@ from numpy.typing import ArrayLike
 
 from agents.rl.checkpoints import cache_file, is_finished, mismatch
 from agents.rl.models import unpack
-from agents.rl.settings import ALGORITHMS, RECIPES, Settings, tuning_of
+from agents.rl.settings import ALGORITHMS, LONGEST_HORIZON, RECIPES, Settings, tuning_of
 from incentive_env.cli.options import progress_bar
 from incentive_env.envs.sb3_factory import require_rl
 from incentive_env.evaluation.history import History
 from incentive_env.evaluation.policy import Policy, prepared
 from incentive_env.evaluation.sb3_files import Archive, read_archive, require_zip, write_archive
 from incentive_env.model.arrays import Ints
-from incentive_env.model.errors import InputError, one_of, positive_number, whole_number
+from incentive_env.model.errors import InputError, TooLargeError, one_of, positive_number, whole_number
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
 
@@ -57,9 +57,9 @@ class Learner(Policy):
     def __post_init__(self) -> None:
         require_rl(ALGORITHMS[one_of("algorithm", self.algorithm, ALGORITHMS)].path.partition(".")[0])
         one_of("recipe", self.recipe, RECIPES)
-        if self.steps is not None:
-            whole = isinstance(self.steps, float) and self.steps.is_integer()
-            self.steps = whole_number("steps", int(self.steps) if whole else self.steps)
+        steps: object = self.steps
+        if steps is not None:
+            self.steps = whole_number("steps", int(steps) if isinstance(steps, float) and steps.is_integer() else steps)
         self.seconds = None if self.seconds is None else positive_number("seconds", self.seconds)
         self.seed = None if self.seed is None else whole_number("seed", self.seed, 0)
         for name in ("resume", "cache"):
@@ -81,6 +81,8 @@ class Learner(Policy):
         return self
 
     def prepare(self, instance: Instance) -> None:
+        if instance.horizon > LONGEST_HORIZON:
+            raise TooLargeError(f"the RL baselines take at most {LONGEST_HORIZON:,} rounds, not {instance.horizon:,}")
         self._policy = None
         settings, file = self._take_up(instance)
 
@@ -106,7 +108,7 @@ class Learner(Policy):
 
     def _take_up(self, instance: Instance) -> tuple[Settings, Path | None]:
         """Find the work that is already done, in a file or in memory. Returns the run's settings and its file."""
-        file, saved = self.checkpoint and Path(self.checkpoint), None
+        file, saved = Path(self.checkpoint) if self.checkpoint else None, None
         if file and self.resume and file.exists():
             saved = read_archive(file)
         defaults = {"steps": tuning_of(self.algorithm, self.recipe).steps, "seed": 0}
@@ -122,7 +124,7 @@ class Learner(Policy):
                 saved = read_archive(file) if self.resume else None
         found = (one for one in (saved, self._archive) if one and not mismatch(one, settings, instance))
         self._archive = next(found, None)
-        return settings, file or None
+        return settings, file
 
     @property
     def policy(self) -> Policy:

@@ -54,10 +54,13 @@ def unpack(
     normalize: Any = None,
     deterministic: bool | None = None,
     transfer: bool = False,
+    kind: Any = None,
 ) -> Policy:
     from agents.rl.unpickling import load_algorithm, statistics_beside
 
-    about, model, remarks = archive.about, load_algorithm(archive.model), []
+    if kind is None and (name := archive.about.get("own_class")):
+        raise InputError(f"this model acts through its own class, so load it with that: from_model({name}.load(path))")
+    about, model, remarks = archive.about, load_algorithm(archive.model, kind), []
     as_saved = normalize is None and deterministic is None and not transfer
     if normalize is None and about.get("normalize") is not None:
         normalize = about["normalize"] and Statistics.from_dict(about["normalize"])

@@ -8,7 +8,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 RECIPES = ("plain", "shaped", "shielded")
-_FEWEST_WORLDS, _FEWEST_ROLLOUTS, _LARGEST_ROLLOUT = 16, 30, 409_600
+# Past this, the budget holds too few episodes to learn from.
+LONGEST_HORIZON = 25_000
+_FEWEST_WORLDS, _FEWEST_ROLLOUTS = 16, 30
 
 
 class Tuning(NamedTuple):
@@ -81,11 +83,11 @@ class Settings(NamedTuple):
     def shape(self, horizon: int) -> tuple[int, int]:
         """The number of worlds, and their rounds in one rollout.
 
-        Worlds move in lockstep, so a rollout is a whole episode if it can be: otherwise an update sees only some
+        Worlds move in lockstep, so a rollout is a whole episode, budget allowing: otherwise an update sees only some
         rounds.
         """
         worlds = max(round(self.tuning.rollout * self.shrinkage) // horizon, _FEWEST_WORLDS)
-        return worlds, min(horizon, max(min(self.steps, _LARGEST_ROLLOUT) // worlds, 1))
+        return worlds, min(horizon, max(self.steps // worlds, 1))
 
 
 def tuning_of(algorithm: str, recipe: str) -> Tuning:

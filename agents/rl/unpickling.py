@@ -38,7 +38,14 @@ def algorithm_class(name: str) -> Any:
     return getattr(importlib.import_module(module), algorithm)
 
 
-def load_algorithm(saved: bytes) -> Any:
+def load_algorithm(saved: bytes, kind: Any = None) -> Any:
+    """`kind` is the model's class, where that is known."""
+    kind = kind or _class_of(saved)
+    with one_thread(), borrowed_generators(0):
+        return kind.load(io.BytesIO(saved), device="cpu", custom_objects=_UNUSED)
+
+
+def _class_of(saved: bytes) -> Any:
     with zipfile.ZipFile(io.BytesIO(saved)) as source:
         data = json.loads(source.read("data"))
     name = next((name for sign, name in _SIGNS.items() if sign in data), None)
@@ -46,8 +53,7 @@ def load_algorithm(saved: bytes) -> Any:
         raise InputError("this model's algorithm is not for discrete actions, so it was made for another environment")
     network = data["policy_class"].get("__module__", "")
     name = next((kind for word, kind in _KINDS_OF_PPO.items() if f"sb3_contrib.common.{word}" in network), name)
-    with one_thread(), borrowed_generators(0):
-        return algorithm_class(name).load(io.BytesIO(saved), device="cpu", custom_objects=_UNUSED)
+    return algorithm_class(name)
 
 
 def as_statistics(normalize: Any) -> Any:
@@ -91,4 +97,4 @@ def statistics_beside(path: Path, model: Any) -> Path | None:
 
 
 def _last_seen(wrapper: VecNormalize) -> Any:
-    return wrapper.normalize_obs(wrapper.old_obs) if np.size(wrapper.old_obs) else None
+    return wrapper.normalize_obs(wrapper.old_obs) if len(wrapper.old_obs) else None

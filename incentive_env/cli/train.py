@@ -12,6 +12,7 @@ from incentive_env.cli import options
 from incentive_env.evaluation.printable import printable
 from incentive_env.model.errors import InputError
 
+_SUFFIXES = (".zip", ".json")
 _RL_OPTIONS = ("steps", "seconds", "tensorboard")
 
 
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     policy: Any = make_policy(args.policy)
     if not hasattr(policy, "save"):
         raise InputError(f"{args.policy} has nothing to learn and save: score it with `incentive-env evaluate`")
-    if Path(args.policy).is_file():
+    if Path(args.policy).suffix.lower() in _SUFFIXES:
         raise InputError(f"{args.policy} is already trained: to go on, give its policy's name with --out and --resume")
     # A shield around a model goes into the model's file, so that one path names the whole policy.
     in_one_zip = not _is_baseline(policy) and getattr(getattr(policy, "policy", None), "suffix", "") == ".zip"
@@ -82,7 +83,7 @@ def _checked_out(args: argparse.Namespace, suffix: str) -> Path:
     if out.is_dir():
         out /= name
     if out.suffix.lower() != suffix:
-        if out.suffix.lower() in (".zip", ".json"):
+        if out.suffix.lower() in _SUFFIXES:
             raise InputError(f"{args.policy} is saved as a {suffix} file, not as {out}")
         out = out.with_name(out.name + suffix)
     if args.resume and not out.is_file():

@@ -27,6 +27,10 @@ def is_model(thing: object) -> bool:
     return isinstance(thing, BaseAlgorithm | BasePolicy)
 
 
+def _is_stock(method: object) -> bool:
+    return getattr(method, "__module__", "").startswith(("stable_baselines3.", "sb3_contrib."))
+
+
 def model_policy(
     model: Any, normalize: Any = None, deterministic: bool | None = None, transfer: bool = False
 ) -> "ModelPolicy":
@@ -39,10 +43,7 @@ def model_policy(
     if deterministic not in (None, True, False) or transfer not in (True, False):
         raise InputError(f"deterministic and transfer must be True or False, not {deterministic!r} and {transfer!r}")
     network = getattr(model, "policy", model)
-    ways_to_act = (model.predict, network.predict, network._predict)
-    if not all(
-        getattr(way, "__module__", "").startswith(("stable_baselines3.", "sb3_contrib.")) for way in ways_to_act
-    ):
+    if not all(map(_is_stock, (model.predict, network.predict, network._predict))):
         return OwnPredictModel(model, normalize, transfer, bool(deterministic))
     if hasattr(network, "get_distribution"):
         return (ModeModel if deterministic else SampledModel)(model, normalize, transfer)
@@ -165,6 +166,10 @@ class OwnPredictModel(ModelPolicy):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self)
+
+    def archive(self) -> Archive:
+        """A file keeps the network's class, but not the algorithm's."""
+        return super().archive().adding(own_class=None if _is_stock(self.model.predict) else self.name)
 
     def start(self, worlds: int) -> dict[str, Any]:
         return {"state": None}

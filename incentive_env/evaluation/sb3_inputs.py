@@ -40,10 +40,11 @@ class Statistics(NamedTuple):
 def made_for(model: Any) -> dict[str, Any] | None:
     """The instance that the env wrote on its observation space, as `Instance.to_dict` gives it.
 
-    The model's present env comes first, since it may have been trained further there.
+    The model's present env comes first, if it has been trained there.
     """
-    spaces = getattr(getattr(model, "env", None), "observation_space", None), model.observation_space
-    return next((space.made_for for space in spaces if space is not None and hasattr(space, "made_for")), None)
+    trained_there = getattr(model, "env", None) is not None and model._last_obs is not None
+    spaces = [one.observation_space for one in ((model.env, model) if trained_there else (model,))]
+    return next((space.made_for for space in spaces if hasattr(space, "made_for")), None)
 
 
 def same_instance(data: Mapping[str, Any], instance: Instance) -> bool:

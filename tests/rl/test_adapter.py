@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecFrameStack
 
 import incentive_env as ie
 from agents import Shield
-from agents.rl import from_model
+from agents.rl import HarnessCallback, from_model
 from incentive_env.evaluation.batch import Batch
 from incentive_env.evaluation.policy import prepared
 
@@ -114,6 +114,28 @@ def test_another_instance_is_refused_by_name(make_model, small, other):
     for policy in (model, "model.zip"):
         with pytest.raises(ie.InputError, match=r"made for .*beta\(6,4\), beta\(1,1\) over 8 rounds"):
             ie.evaluate(policy, other)
+
+
+def test_a_model_belongs_to_the_instance_that_it_last_trained_on(make_model):
+    other = ie.Instance(["beta(2,1)", "beta(1,1)"], 8)
+    make_model().save("model.zip")
+    model = PPO.load("model.zip", env=ie.make_sb3_env(4, scenario=other))
+    with pytest.raises(ie.InputError, match="another instance"):
+        ie.evaluate(model, other)
+    assert len(ie.evaluate(model.learn(32), other).notes) == 1
+
+
+def test_a_sweep_takes_a_model_that_has_just_been_trained(make_model, small):
+    model = make_model(normalized=True)
+    boards = ie.sweep({"mine": model}, {"small": small}, [0, 1], workers=1, store="cells")
+    assert boards["small", 1]["mine"].regret == ie.evaluate(model, small).regret
+
+
+def test_a_subclass_is_never_loaded_as_its_parent(make_model, score):
+    model = make_model(Contrary).learn(32, callback := HarnessCallback(worlds=50, save_to="best.zip"))
+    assert score(callback.best) == score(model)
+    with pytest.raises(ie.InputError, match=r"Contrary\.load"):
+        score("best.zip")
 
 
 def test_transfer_is_allowed_on_purpose_and_noted(make_model):

@@ -70,6 +70,7 @@ def test_ctrl_c_keeps_the_work_and_resume_finishes_it(run_cli, monkeypatch):
         (("shielded-index", "--steps", 5), "--steps is for the RL baselines"),
         (("ppo(steps=5)", "--steps", 6), "given twice"),
         (("ppo", "--steps", -1), "steps must be"),
+        (("ppo", "--horizon", 10**6), "at most 25,000 rounds"),
         (("ppo", "--resume"), "no ppo-newcomer.zip to resume"),
         (("ppo", "--out", "model.json"), "saved as a .zip"),
         (("ppo", "--out", "file/model.zip"), "cannot write"),
