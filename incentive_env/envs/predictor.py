@@ -36,7 +36,7 @@ class Predictor:
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[NDArray[np.int64], Any]:
-        """The arms to recommend, and `state` unchanged. `deterministic` is ignored: the mode would be another policy."""
+        """The arms to recommend, and `state` unchanged. `deterministic` is ignored: a mode is another policy."""
         cores = _cores(self._env)
         if self._sees_raw and np.asarray(observation, np.float32).tobytes() != b"".join(
             core.shown.tobytes() for core in cores
@@ -54,7 +54,9 @@ class _Player:
         self._rng = np.random.default_rng(0)
 
     def recommend(self, core: Core, seed: int | None) -> Ints:
-        policy, (episode, round) = prepared(self._policy, core.instance), self._last_asked
+        policy, (episode, round) = self._policy, self._last_asked
+        if policy.instance != core.instance:
+            prepared(policy, core.instance)
         if core.episodes and core.played == core.horizon:
             # A vector env that is about to reset itself ignores these.
             return np.zeros(core.size, np.int64)

@@ -58,7 +58,8 @@ def _headline(history: History, world: int) -> str:
         printable(history.instance.names[arms[world]]) for arms in (history.last_recommendation, history.last_pull)
     )
     deed = "obeyed" if told == pulled else f"refused and pulled {pulled}"
-    return f"Round {history.round - 1} of {history.horizon}: recommended {told}; the agent {deed}; reward {history.last_reward[world]:.3g}"
+    when, reward = f"Round {history.round - 1} of {history.horizon}", history.last_reward[world]
+    return f"{when}: recommended {told}; the agent {deed}; reward {reward:.3g}"
 
 
 def _marks(history: History, world: int, arm: int) -> str:

@@ -61,11 +61,10 @@ def run_cells(cells: Sequence[Cell], workers: int, store: Path | None) -> Iterat
 
 def _run(cells: list[Cell], workers: int) -> Iterator[tuple[Cell, Report | str]]:
     work = sum(cell.worlds * cell.instance.horizon * cell.instance.num_arms for cell in cells)
+    jobs: int | None = min(workers, len(cells)) if work >= _WORTH_PROCESSES else 1
     if joblib.effective_n_jobs(None) > 1:
         # The caller has chosen a backend with `joblib.parallel_config`.
         jobs = None
-    else:
-        jobs = min(workers, len(cells)) if work >= _WORTH_PROCESSES else 1
     remote = [] if jobs in (0, 1) else [cell for cell in cells if _can_be_sent(cell.policy)]
     finished = set()
     with suppress(BrokenProcessPool):

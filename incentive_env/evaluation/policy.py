@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ class Policy(ABC):
         """About how many states the exact engine may meet in `round`: by default, every (pulls, successes)."""
         return math.comb(round - 1 + 2 * instance.num_arms - 1, 2 * instance.num_arms - 1)
 
-    @property
+    @cached_property
     def label(self) -> str:
         """Its name in a report, when it was not given as text."""
         return type(self).__name__
@@ -93,12 +94,25 @@ class ScorePolicy(Policy):
 
 
 def prepared(policy: Policy, instance: Instance) -> Policy:
-    """`policy`, prepared for `instance` unless it already is."""
-    if getattr(policy, "_prepared_for", None) != instance:
-        vars(policy).update(_prepared_for=None, instance=instance)
+    """`policy`, prepared for `instance`. That is done again only if the instance or one of its settings has changed."""
+    attributes = vars(policy)
+    last_instance, last_settings = attributes.get("_prepared_for", (None, {}))
+    if last_instance != instance or any(
+        not _same(attributes.get(name), value) for name, value in last_settings.items()
+    ):
+        names = last_settings or [name for name, value in attributes.items() if _is_setting(name, value)]
+        attributes.update(_prepared_for=(None, dict.fromkeys(names)), instance=instance)
         policy.prepare(instance)
-        vars(policy).update(_prepared_for=instance)
+        attributes.update(_prepared_for=(instance, {name: attributes.get(name) for name in names}))
     return policy
+
+
+def _same(now: object, before: object) -> bool:
+    return now is before or (isinstance(now, int | float | str) and type(now) is type(before) and now == before)
+
+
+def _is_setting(name: str, value: object) -> bool:
+    return not name.startswith("_") and name != "label" and isinstance(value, int | float | str | None)
 
 
 def refresh_memory(policy: Policy, history: History) -> None:

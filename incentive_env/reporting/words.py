@@ -56,7 +56,7 @@ def standings(board: Leaderboard) -> list[str]:
     if (credible := [name for name in names if board[name].violation is None]) and credible[0] != names[0]:
         sentences.append(f"The best policy that shows no violation is {shortened(credible[0])}.")
     if board.optimum is not None:
-        sentences.append(f"The optimum, a lower bound on the regret of any BIC policy, is {board.optimum:{form}}.")
+        sentences.append(f"The least regret that a BIC policy can have is {board.optimum:{form}}.")
     return sentences
 
 

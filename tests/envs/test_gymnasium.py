@@ -162,7 +162,7 @@ def test_three_episodes_of_autoreset(mode):
         if episode and mode == "next-step":
             observations, rewards, terminated, _, _ = envs.step(np.zeros(5, int))
             assert np.array_equal(observations, first)
-            assert not (rewards.any() or terminated.any())
+            assert not np.any([rewards, terminated])
         steps = [envs.step(np.zeros(5, int)) for _ in range(4)]
         observations, _, _, truncated, info = steps[-1]
         assert [step[2].all() for step in steps] == [False, False, False, True]

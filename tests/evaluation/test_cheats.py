@@ -89,11 +89,8 @@ def test_a_false_promise_of_exactness_is_refused(kind):
             self.calls += 1
             if kind == "hidden state":
                 return np.full(len(history), self.calls % 2)
-            return (
-                np.random.randint(2, size=len(history))
-                if kind == "global generator"
-                else history.rng.integers(2, size=len(history))
-            )
+            draw = np.random.randint if kind == "global generator" else history.rng.integers  # noqa: NPY002
+            return draw(2, size=len(history))
 
     with pytest.raises(ie.PolicyError, match="exact = True"):
         ie.evaluate(Liar(), SHORT)

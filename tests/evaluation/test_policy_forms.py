@@ -38,7 +38,11 @@ def test_anything_with_predict():
 
 def test_text_forms(tmp_path):
     (tmp_path / "neighbour.py").write_text("ARM = 1\n")
-    source = "import numpy as np\nfrom neighbour import ARM\n\ndef always(arm=ARM):\n    return lambda history: np.full(len(history), arm)\n\nsecond = always()\n"
+    source = (
+        "import numpy as np\nfrom neighbour import ARM\n"
+        "def always(arm=ARM):\n    return lambda history: np.full(len(history), arm)\n"
+        "second = always()\n"
+    )
     (tmp_path / "mine.py").write_text(source, encoding="utf-8-sig")
     for name, arm in (("second", 1), ("always", 1), ("always(arm=0)", 0)):
         assert ie.evaluate(f"{tmp_path / 'mine.py'}:{name}", EQUAL, worlds=10).rounds.recommended[0, arm] == 1
@@ -65,3 +69,21 @@ def test_bad_text_forms(text, cause):
 def test_ties_are_split_evenly(policy):
     report = ie.evaluate(policy, ie.Instance(["beta(1,1)"] * 4, 1), method="sampled")
     assert report.rounds.recommended[0] == pytest.approx(0.25, abs=0.015)
+
+
+def test_a_policy_is_prepared_again_only_after_a_change():
+    class Counting(ie.Policy):
+        def __init__(self):
+            self.arm, self.label, self.prepared_with = 0, "mine", []
+
+        def prepare(self, instance):
+            self.prepared_with.append(self.arm)
+
+        def __call__(self, history):
+            return np.full(len(history), self.prepared_with[-1])
+
+    policy = Counting()
+    for arm, instance in [(0, EQUAL), (0, EQUAL), (1, EQUAL), (1, "newcomer")]:
+        policy.arm = arm
+        assert ie.evaluate(policy, instance, worlds=2).policy == "mine"
+    assert policy.prepared_with == [0, 1, 1]
