@@ -33,7 +33,7 @@ class Newton:
             residual = ((point.prices + (flow.gain < 0)) * abs(flow.gain)).sum()
             if residual < 1e-3 * temperature or dual.spent > budget:
                 break
-            if (better := self._step(point, flow, 1e-6 * temperature / scale.max())) is None:
+            if (better := self._step(point, flow, 1e-10 * temperature / scale.max())) is None:
                 break
             point = better
         return point, scale

@@ -9,6 +9,7 @@ from incentive_env.model.best_arm import best_arm
 from incentive_env.model.instance import Instance
 from incentive_env.model.reach import reach
 from incentive_env.theory.optimum.lattice import Lattice, Transitions, require_bernoulli
+from incentive_env.theory.optimum.openings import allowed_arms
 from incentive_env.theory.optimum.problem import Plan, Problem
 from incentive_env.theory.optimum.search import Search
 
@@ -85,8 +86,8 @@ def _bic_problem(instance: Instance) -> Problem:
     require_bernoulli(instance, "the best BIC policy")
     lattice = _bic_lattice(instance)
     lattice.require_fit("the best BIC policy")
-    allowed = reach(instance)[2].take(lattice.arms, axis=1)
-    return Problem(Transitions(lattice), allowed, 1.0, np.zeros(lattice.width(instance.horizon)))
+    transitions = Transitions(lattice)
+    return Problem(transitions, allowed_arms(transitions), 1.0, np.zeros(lattice.width(instance.horizon)))
 
 
 def _regret(instance: Instance, reward: float) -> float:

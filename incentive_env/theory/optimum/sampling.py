@@ -7,8 +7,8 @@ import numpy as np
 
 from incentive_env.model.errors import TooLargeError
 from incentive_env.model.instance import Instance
-from incentive_env.model.reach import reach
 from incentive_env.theory.optimum.lattice import Lattice, Transitions, require_bernoulli
+from incentive_env.theory.optimum.openings import allowed_arms
 from incentive_env.theory.optimum.problem import Problem
 from incentive_env.theory.optimum.search import Search
 
@@ -44,9 +44,9 @@ def least_sample_complexity(instance: Instance) -> int:
 def _can_sample(instance: Instance) -> bool:
     """Whether a BIC policy can sample every explorable arm by the horizon: a plan shows it, or a bound rules it out."""
     lattice = Lattice(instance, np.flatnonzero(instance.explorable))
-    allowed = reach(instance)[2].take(lattice.arms, axis=1)
+    transitions = Transitions(lattice)
     prize = lattice.final_pulls().all(axis=1).astype(float)
-    for best in Search(Problem(Transitions(lattice), allowed, 0.0, prize)).brackets(_BUDGET):
+    for best in Search(Problem(transitions, allowed_arms(transitions), 0.0, prize)).brackets(_BUDGET):
         if best.bound < 1 - _DOUBT:
             return False
         if best.value >= 1 - _DOUBT:
