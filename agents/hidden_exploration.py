@@ -1,6 +1,7 @@
 """Hidden exploration (Mansour, Slivkins and Syrgkanis), which makes any bandit policy BIC by running it rarely."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from numpy.typing import ArrayLike
 from agents.initial_sampling.guest import both_coins, guest_coin, guest_memory, join, part
 from agents.initial_sampling.policy import SampleFirst
 from incentive_env.evaluation.choosing import as_probabilities, best_arms, best_shares, checked
+from incentive_env.evaluation.exact import LARGEST
 from incentive_env.evaluation.history import History
 from incentive_env.evaluation.policy import Policy, ask, draw_arms, prepared
 from incentive_env.evaluation.registry import make_policy
 from incentive_env.model.arrays import Floats, Ints
+from incentive_env.model.errors import TooLargeError
 from incentive_env.model.instance import Instance
 from incentive_env.theory.hidden import hidden_plan
 from incentive_env.theory.magnitude import count_text
@@ -41,6 +44,15 @@ class HiddenExploration(SampleFirst):
         plan = hidden_plan(instance, slack=self.slack, depth=self.depth)
         self.follower = _Blocks(self.inner, plan.schedule.rounds, plan.block)
         return plan.schedule
+
+    def most_states(self, instance: Instance, round: int) -> int:
+        """The inner policy's own counts multiply the states."""
+        states = super().most_states(instance, round)
+        with suppress(TooLargeError):
+            if states < LARGEST:
+                plan = hidden_plan(instance, slack=self.slack, depth=self.depth)
+                states *= super().most_states(instance, max(round - plan.schedule.rounds, 0) // plan.block + 1)
+        return states
 
 
 class _Blocks(Policy):

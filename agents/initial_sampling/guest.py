@@ -34,7 +34,7 @@ def both_coins(own: ArrayLike | None, theirs: Floats | None) -> ArrayLike | None
     """Two independent coins as one. With C sides to the host's, the outcome is theirs x C + own."""
     if own is None or theirs is None:
         return theirs if own is None else own
-    return (theirs[:, :, None] * np.atleast_2d(own)[:, None, :]).reshape(len(theirs), -1)
+    return np.asarray(theirs[:, :, None] * np.atleast_2d(own)[:, None, :]).reshape(len(theirs), -1)
 
 
 def guest_memory(guest: Policy, view: History, outcome: Ints | None, own_sides: int) -> Any:

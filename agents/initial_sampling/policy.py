@@ -1,11 +1,12 @@
 """Sample every explorable arm on a BIC schedule, and then hand over to another policy."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from agents.initial_sampling.guest import both_coins, guest_coin, guest_memory, join, part
 from agents.initial_sampling.samplers import RandomSampler, Sampler, SortedSampler
@@ -57,8 +58,8 @@ class SampleFirst(Policy):
         if schedule.rounds >= instance.horizon:
             self._notes.append(_unfinished(schedule, instance.horizon))
         elif self._arms.size > 1:
-            priors, names = ([values[arm] for arm in self._arms] for values in (instance.arms, instance.names))
-            self._inner = instance if len(priors) == instance.num_arms else Instance(priors, instance.horizon, names)
+            priors = {instance.names[arm]: instance.arms[arm] for arm in self._arms}
+            self._inner = instance if len(priors) == instance.num_arms else Instance(priors, instance.horizon)
             prepared(self.follower, self._inner)
 
     def start(self, worlds: int) -> Any:
@@ -95,16 +96,15 @@ class SampleFirst(Policy):
     def probabilities(self, history: History) -> ArrayLike:
         return self._answer(history, self.follower.probabilities)
 
-    def _answer(self, history: History, follow: Any) -> NDArray[Any]:
+    def _answer(self, history: History, follow: Callable[[History], ArrayLike]) -> ArrayLike:
         if (sampler := self._sampler) is None:
             return np.full(len(history), self._best)
         if history.round <= sampler.schedule.rounds:
             return sampler.recommend(history, part(history.memory, sampler.width)[0])
         arms, view = history.instance.num_arms, self._view(history, history.memory)
-        answer = follow(view)
         if view is history and history.pulls.min() >= sampler.depth:
-            return answer  # type: ignore[no-any-return]
-        answer = checked(answer, len(history), self._arms.size, history.round)
+            return follow(view)
+        answer = checked(follow(view), len(history), self._arms.size, history.round)
         owed = sampler.ask_again(history, np.full(len(history), -1), self._arms.size)
         if answer.ndim == 1:
             return np.where(owed < 0, self._arms[answer], owed)

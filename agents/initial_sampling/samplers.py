@@ -114,7 +114,7 @@ class SortedSampler(Sampler):
         """The best arm given samples of the first few only. The next arm wins a tie, which explores it for free."""
         count = means.shape[1]
         following = self.lineup.priors[count].mean + self.lineup.tolerance / 2 if count < self.arms.size else -np.inf
-        return np.column_stack([means, np.full(len(means), following)]).argmax(axis=1)
+        return np.asarray(np.column_stack([means, np.full(len(means), following)]).argmax(axis=1))
 
     def recommend(self, history: History, memory: Floats) -> Ints:
         place, _ = self.schedule.locate(history.round)
@@ -136,7 +136,7 @@ class RandomSampler(Sampler):
         stage, phase = self.schedule.locate(history.round)
         growth = self.schedule.stages[stage].growth
         if history.round == 1:
-            return np.tile([1 - float(growth.end), float(growth.end)], self.arms.size) / self.arms.size
+            return np.tile(np.array([1 - float(growth.end), float(growth.end)]) / self.arms.size, self.arms.size)
         heads = np.where(self._explored(memory, stage, phase), 0, growth.coin(phase) if stage else 0)
         return np.column_stack([1 - heads, heads])
 

@@ -62,9 +62,9 @@ class Analysis:
             **_constant("lower_bound", self.lower_bound),
             **({"lower_bound": 0.0} if level else {}),
             "warm_start": self.warm_start,
-            **_number("warm_start_theorem", form and form.log),
-            **_number("least_chance_of_best", form and form.log_least_chance),
-            **_number("least_excess", form and form.log_least_excess),
+            **_number("warm_start_theorem", form.log if form else None),
+            **_number("least_chance_of_best", form.log_least_chance if form else None),
+            **_number("least_excess", form.log_least_excess if form else None),
             "initial_sampling": self.schedule and _schedule(self.schedule, self.instance.horizon),
             "price_of_incentives": price and price.price,
             "optimum": price and vars(price).copy(),
@@ -134,7 +134,7 @@ def _number(name: str, log: float | None) -> dict[str, float | None]:
 
 def _constant(name: str, constant: Constant | None) -> dict[str, Any]:
     return {
-        **_number(name, constant and constant.log),
+        **_number(name, constant.log if constant else None),
         f"{name}_arm": constant and constant.arm,
         f"{name}_mixture": constant and list(constant.mixture),
     }

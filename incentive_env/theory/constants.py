@@ -19,7 +19,7 @@ from incentive_env.theory.fine import coarse_law, fine_law
 from incentive_env.theory.lineup import Lineup
 from incentive_env.theory.magnitude import in_range
 from incentive_env.theory.minimax import Minimax, minimax
-from incentive_env.theory.threshold import Contest, tilts
+from incentive_env.theory.threshold import Contest, threshold, tilts
 
 # Arms whose coarse values are this close in log to the least are all worked out finely.
 _CLOSE = 0.01
@@ -69,12 +69,9 @@ def _constant(lineup: Lineup, arms: int, by_gaps: bool) -> Constant | None:
         least = min(least, problem.found.log_high)
         guess = dict(zip(problem.rivals, problem.found.worst.weights, strict=True))
     close = sorted((p for p in problems if p.found.log_high < least + _CLOSE), key=lambda p: p.found.log_high)
-    for problem in (close := close[:_MOST_REFINED]):
-        problem.solve_finely()
-    worst = min(close, key=lambda problem: problem.found.log_high)
+    log, worst = min(((p.solve_finely(), p) for p in close[:_MOST_REFINED]), key=lambda pair: pair[0])
     mixture = np.zeros(arms)
     mixture[list(lineup.arms[: worst.place])] = lineup.spread(worst.place, worst.rivals, worst.found.worst.weights)
-    log = worst.found.log_high
     return Constant(-log if by_gaps else log, lineup.arms[worst.place], tuple(mixture.tolist()))
 
 
@@ -97,12 +94,18 @@ class _Problem:
         guess = np.array([known.get(prior, 0) for prior in self.rivals]) + 0.01 * self._counts / self._counts.sum()
         self._solve(self._coarse, guess, 0.003, 4, log_enough)
 
-    def solve_finely(self) -> None:
-        """Discrete priors give F corners, which cuts find and descent does not."""
+    def solve_finely(self) -> float:
+        """The log of the value. Discrete priors give F corners, which cuts find and descent does not."""
         priors, guess = [self._own, *self.rivals], self.found.worst.weights
         own, *rivals = map(fine_law, priors, tilts(self._coarse, guess))
         corners = any(isinstance(prior, Discrete) for prior in priors)
         self._solve(Contest(own, rivals, self._counts, 0.0, 2**15), guess, 1e-9, cuts=40 if corners else 3)
+        weights = self.found.worst.weights
+        if self._counts @ (weights > 0) <= 2:
+            return float(self.found.log_high)
+        # Rounding errors add up over many terms, so the mixture is valued once more on a finer lattice.
+        cells = min(2 ** (22 - math.ceil(math.log2(np.count_nonzero(weights)))), 2**19)
+        return float(threshold(Contest(own, rivals, self._counts, 0.0, cells), weights).log_value(self._prices))
 
     def _solve(
         self, contest: Contest, guess: Floats, precision: float, cuts: int, log_enough: float = math.inf

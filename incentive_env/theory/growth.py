@@ -21,7 +21,8 @@ _TINY, _ROUNDING = Decimal("1e-20"), Decimal("1e-12")
 _MOST_DIGITS = 4000
 ZERO, ONE = Decimal(0), Decimal(1)
 
-_Arguments, _Result = ParamSpec("_Arguments"), TypeVar("_Result")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 def wide(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:

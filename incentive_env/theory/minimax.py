@@ -63,9 +63,8 @@ class _Search:
         weights = np.where(mixture > 1e-9 * mixture.max(), mixture, 0)
         rule = threshold(self._contest, weights / weights.sum())
         self.rules.append(rule)
-        if (lead := rule.weights @ rule.leads) <= 0:
+        if (log_value := rule.log_value(self._prices)) == -math.inf:
             raise _Enough
-        log_value = rule.log_chance + math.log(lead / (rule.weights @ self._prices))
         if log_value < self._log_high:
             self._worst, self._log_high = len(self.rules) - 1, log_value
         self._offer(np.eye(1, len(self.rules), len(self.rules) - 1)[0])
@@ -87,8 +86,8 @@ class _Search:
             first.weights / units,
             jac=True,
             method="SLSQP",
-            bounds=scipy.optimize.Bounds(0, np.inf),
-            constraints={"type": "eq", "fun": lambda point: point @ units - 1, "jac": lambda _: units},
+            bounds=[(0, None)] * units.size,
+            constraints=scipy.optimize.LinearConstraint(units, 1, 1),
             options={"ftol": max(self._precision**2, 1e-10), "maxiter": 60},
         )
 
@@ -104,7 +103,7 @@ class _Search:
             bounds=[(0, None)] * sizes.size + [(None, None)],
             options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10, "presolve": False},
         )
-        if not solution.success:
+        if not solution.success or solution.x is None:
             return False
         shares = np.maximum(solution.x[:-1], 0) / sizes
         self._offer(shares / max(shares.sum(), 1))

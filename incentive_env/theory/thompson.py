@@ -97,10 +97,10 @@ class Margins:
             else:
                 listed.append(row)
         if listed:
-            nodes = self._counts[listed].any(axis=0)
+            nodes = np.flatnonzero(self._counts[listed].any(axis=0))
             points, inverse = np.unique(x[nodes], return_inverse=True)
             tables = np.array([outcomes(self.priors[row], samples)[0] for row in listed])
-            expected[np.ix_(listed, nodes)] = _binomial_averages(tables, points)[:, inverse]
+            expected[np.array(listed)[:, None], nodes] = _binomial_averages(tables, points)[:, inverse]
         return expected
 
 

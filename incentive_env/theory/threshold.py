@@ -37,6 +37,11 @@ class Threshold(NamedTuple):
     log_chance: float
     leads: Floats  # [G] E[m_j - m_i | the rule recommends j]
 
+    def log_value(self, prices: Floats) -> float:
+        """log E[(m_j - m_q)+] / (prices . q)."""
+        lead = self.weights @ self.leads
+        return self.log_chance + math.log(lead / (self.weights @ prices)) if lead > 0 else -math.inf
+
 
 class _Difference:
     """m_j less the mixture, as a `pivot` whose tail is known, plus other `terms`. Arrays are [1 + G], j first.
@@ -81,7 +86,7 @@ def threshold(contest: Contest, weights: Floats) -> Threshold:
 def tilts(contest: Contest, weights: Floats) -> Floats:
     """[1 + G], j first: when the rule fires, each law looks as if it were multiplied by exp(tilt x)."""
     parts = _Difference(contest, weights)
-    return (saddle_point(parts.pivot, parts.terms) if parts.terms else 0.0) * parts.scales
+    return np.asarray((saddle_point(parts.pivot, parts.terms) if parts.terms else 0.0) * parts.scales)
 
 
 def fires(means: Floats, mixture: Floats, bounded: Flags, step: float, tolerance: float) -> Flags:

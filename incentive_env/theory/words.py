@@ -13,6 +13,15 @@ from incentive_env.theory.constants import Constant
 from incentive_env.theory.magnitude import count_text, log_text
 
 _MOST_NAMED = 4
+_LABELS = {
+    "padding": "padding, lambda",
+    "lower_bound": "lower bound, L",
+    "warm_start": "warm start",
+    "warm_start_theorem": "  the theorem's form",
+    "initial_sampling": "initial sampling",
+    "least_sample_complexity": "least possible",
+    "price_of_incentives": "price of incentives",
+}
 
 
 def sentences(analysis: Analysis) -> Iterator[str]:
@@ -59,51 +68,40 @@ def view(analysis: Analysis) -> RenderableType:
     numbers = Table.grid(
         Column(overflow="fold"), Column(justify="right", no_wrap=True), Column(overflow="fold"), padding=(0, 2)
     )
-    for key, label, found in _rows(analysis):
-        value, detail = found or ("unknown" if key in analysis.missing else "none", analysis.missing.get(key, ""))
-        numbers.add_row(Text(label), Text(value, "bold"), Text(detail, "dim"))
+    found = _values(analysis)
+    for key, label in _LABELS.items():
+        value, detail = found.get(
+            key, ("unknown" if key in analysis.missing else "none", analysis.missing.get(key, ""))
+        )
+        numbers.add_row(Text(label), Text(value, "bold"), Text(printable(detail), "dim"))
     return Group(arms, Text(), numbers, Text(), Text(analysis.explain()))
 
 
-def _rows(analysis: Analysis) -> Iterator[tuple[str, str, tuple[str, str] | None]]:
-    """Each quantity's key, its label, and its value with a detail."""
-    form, schedule, price, samples = analysis.theorem_form, analysis.schedule, analysis.price, analysis.warm_start
-    yield "padding", "padding, lambda", _constant(analysis, analysis.padding)
-    level = None if "lower_bound" in analysis.missing else ("0", "no explorable arm is behind another")
-    yield "lower_bound", "lower bound, L", _constant(analysis, analysis.lower_bound) or level
-    yield "warm_start", "warm start", None if samples is None else (count_text(samples), "samples of each arm")
-    yield (
-        "warm_start_theorem",
-        "  the theorem's form",
-        form
-        and (log_text(form.log), f"log(1 / {log_text(form.log_least_chance)}) / {log_text(form.log_least_excess)}^2"),
-    )
-    yield (
-        "initial_sampling",
-        "initial sampling",
-        schedule
-        and (count_text(schedule.rounds), f"rounds: {_plural(schedule.phases, 'phase')} of {schedule.depth:,}"),
-    )
-    least = analysis.least_sample_complexity
-    yield (
-        "least_sample_complexity",
-        "least possible",
-        None if least is None else (f"{least:,}", "rounds to sample every arm once"),
-    )
-    yield (
-        "price_of_incentives",
-        "price of incentives",
-        price
-        and (
-            f"{price.price:.4f}",
-            f"regret {price.bic_regret:.4f} with them, {price.bayes_optimal_regret:.4f} without",
-        ),
-    )
+def _values(analysis: Analysis) -> dict[str, tuple[str, str]]:
+    """Each quantity that is known, with a detail."""
+    found = {}
+    for key, constant in (("padding", analysis.padding), ("lower_bound", analysis.lower_bound)):
+        if constant is not None:
+            found[key] = _constant(analysis, constant)
+    if "lower_bound" not in analysis.missing:
+        found.setdefault("lower_bound", ("0", "no explorable arm is behind another"))
+    if analysis.warm_start is not None:
+        found["warm_start"] = count_text(analysis.warm_start), "samples of each arm"
+    if form := analysis.theorem_form:
+        chance, excess = log_text(form.log_least_chance), log_text(form.log_least_excess)
+        found["warm_start_theorem"] = log_text(form.log), f"log(1 / {chance}) / {excess}^2"
+    if plan := analysis.schedule:
+        phases = _plural(plan.phases, "phase")
+        found["initial_sampling"] = count_text(plan.rounds), f"rounds: {phases} of {plan.depth:,}"
+    if least := analysis.least_sample_complexity:
+        found["least_sample_complexity"] = f"{least:,}", "rounds to sample every arm once"
+    if price := analysis.price:
+        regrets = f"regret {price.bic_regret:.4f} with them, {price.bayes_optimal_regret:.4f} without"
+        found["price_of_incentives"] = f"{price.price:.4f}", regrets
+    return found
 
 
-def _constant(analysis: Analysis, constant: Constant | None) -> tuple[str, str] | None:
-    if constant is None:
-        return None
+def _constant(analysis: Analysis, constant: Constant) -> tuple[str, str]:
     names, weights = _names(analysis), np.array(constant.mixture)
     heaviest = [arm for arm in np.argsort(-weights, kind="stable") if weights[arm] >= 0.0005]
     parts = [f"{weights[arm]:.1%} {names[arm]}" if len(heaviest) > 1 else names[arm] for arm in heaviest]
