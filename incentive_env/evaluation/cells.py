@@ -1,6 +1,5 @@
 """Running many evaluations through joblib, and keeping each one as it finishes."""
 
-import copy
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
@@ -65,7 +64,7 @@ def _run(cells: list[Cell], workers: int) -> Iterator[tuple[Cell, Report | str]]
     if joblib.effective_n_jobs(None) > 1:
         # The caller has chosen a backend with `joblib.parallel_config`.
         jobs = None
-    remote = [] if jobs in (0, 1) else [cell for cell in cells if _can_be_sent(cell.policy)]
+    remote = [] if jobs in (0, 1) else [cell for cell in cells if _pickled(cell.policy) is not None]
     finished = set()
     with suppress(BrokenProcessPool):
         for cell, result in _in_parallel(remote, jobs, max(workers // (jobs or workers), 1)):
@@ -89,15 +88,17 @@ def _in_parallel(cells: list[Cell], jobs: int | None, threads: int) -> Iterator[
             yield cells[place], result
 
 
-def _can_be_sent(policy: object) -> bool:
+def _pickled(policy: object) -> bytes | None:
+    """None for a policy that can be neither copied nor sent to another process."""
     with suppress(Exception):
-        return bool(cloudpickle.dumps(policy))
-    return False
+        return bytes(cloudpickle.dumps(policy))
+    return None
 
 
 def _score(place: int, cell: Cell, workers: int) -> tuple[int, Report | str]:
     try:
-        policy = copy.deepcopy(cell.policy) if cell.shared and _can_be_sent(cell.policy) else cell.policy
+        pickled = _pickled(cell.policy) if cell.shared else None
+        policy = cell.policy if pickled is None else cloudpickle.loads(pickled)
         # What a policy prints must not end up among the results, in a worker process either.
         with redirect_stdout(sys.stderr):
             report = evaluate(

@@ -80,8 +80,7 @@ def sweep(
     if not seeds or len(set(seeds)) < len(seeds):
         raise InputError(f"give at least one seed, and each only once, not {seeds}")
     settings = [check_settings(worlds, seed, workers) for seed in seeds]
-    for policy in named.values():
-        _refuse_if_malformed(policy)
+    named = {name: _checked(policy) for name, policy in named.items()}
 
     keys = [(scenario, seed) for scenario in instances for _, seed, _ in settings]
     cells = {
@@ -124,14 +123,18 @@ def _scenario_name(scenario: Scenario) -> str:
     return fspath(scenario) if isinstance(scenario, str | PathLike) else repr(scenario)
 
 
-def _refuse_if_malformed(policy: object) -> None:
-    """A misspelt name stops everything before the work starts. A fault in a policy's own code costs only its row."""
+def _checked(policy: object) -> object:
+    """A misspelt name stops everything before the work starts. A fault in a policy's own code costs only its row.
+
+    Text stays text, which any worker can read. An object is adapted now, which frees a model of its training env.
+    """
     try:
-        make_policy(policy)
+        made = make_policy(policy)
     except InputError:
         raise
     except (Exception, SystemExit):
-        return
+        return policy
+    return policy if isinstance(policy, str | PathLike) else made
 
 
 def _leaderboard(setting: Setting, policies: Mapping[str, object], results: Mapping[str, Report | str]) -> Leaderboard:

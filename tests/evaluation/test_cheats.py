@@ -89,7 +89,7 @@ def test_a_false_promise_of_exactness_is_refused(kind):
             self.calls += 1
             if kind == "hidden state":
                 return np.full(len(history), self.calls % 2)
-            draw = np.random.randint if kind == "global generator" else history.rng.integers  # noqa: NPY002
+            draw = np.random.randint if kind == "global generator" else history.rng.integers
             return draw(2, size=len(history))
 
     with pytest.raises(ie.PolicyError, match="exact = True"):
