@@ -9,7 +9,7 @@ import numpy as np
 from agents.shield.play import shielded_probabilities
 from agents.shield.prices import Cases
 from agents.shield.proposal import cases
-from agents.shield.rounds import fit_rule
+from agents.shield.rounds import RuleFinder
 from agents.shield.rule import Rule
 from agents.shield.sample import Sample, fewest_worlds, world_schedule
 from agents.shield.slack import Slack, too_rare_to_see
@@ -23,6 +23,8 @@ from incentive_env.model.thinning import Moments, split_moments
 
 # States x arms over the rounds: enough for whatever the harness scores exactly by default.
 _EXACT_CELLS = 1.2 * QUICK
+# Once the solver has gone through this many cases x arms, it gets fewer and fewer worlds.
+_SOLVER_CELLS = 2e8
 # For this share of the horizon an arm waits until its start is common enough to show in a track record.
 _PATIENCE = 0.05
 # An arm counts as withheld when it is closed although the policy wants it this often.
@@ -55,7 +57,7 @@ class _Fitter:
     def __init__(self, policy: Policy, instance: Instance) -> None:
         self._policy, self._instance, arms = policy, instance, instance.num_arms
         self._allowed = reach(instance)[2] & instance.explorable
-        self._guess = np.zeros((arms, arms))
+        self._finder = RuleFinder(arms)
         self._rounds_withheld, self._rare_start = np.zeros(arms, np.int64), np.zeros(arms, bool)
         self.rules: list[Rule | None] = []
 
@@ -70,13 +72,16 @@ class _Fitter:
             urgent = self._rounds_withheld > _PATIENCE * instance.horizon
             slack = Slack(instance.tolerance, urgent=urgent)
             if slack.times(0).missed_by(lead.plus(trail)).any():
-                rule = fit_rule(lead, trail, partial(_exact_cases, policy, states, own), slack, self._guess)
+                rule = self._finder.find(lead, trail, partial(_exact_cases, policy, states, own), slack)
                 self._rare_start |= urgent & ~_closed(rule) & too_rare_to_see(lead.chance) & (trail.chance > _WANTED)
             self._append(rule, trail)
             if len(self.rules) == instance.horizon:
                 return
             probabilities, cells_left = shielded_probabilities(policy, rule, history, own), cells_left - own.size
-            if np.count_nonzero(probabilities) * instance.num_arms > cells_left:
+            if (
+                np.count_nonzero(probabilities) * instance.num_arms > cells_left
+                or self._finder.work > _SOLVER_CELLS / 2
+            ):
                 return
             states.advance(probabilities, np.arange(instance.num_arms))
 
@@ -90,10 +95,11 @@ class _Fitter:
             sample.begin_round()
             sample.end_round(rule)
         for scheduled in schedule[len(self.rules) :]:
-            sample.shrink(scheduled)
+            affordable = int(most * _SOLVER_CELLS / max(self._finder.work, 1))
+            sample.shrink(worlds or min(scheduled, max(affordable, fewest_worlds(instance))))
             sample.begin_round()
             (lead, trail), slack = sample.moments(), sample.slack()
-            self._append(fit_rule(lead, trail, sample.cases, slack, self._guess), trail)
+            self._append(self._finder.find(lead, trail, sample.cases, slack), trail)
             sample.end_round(self.rules[-1])
             comfortable = 0 if trail.chance[slack.times(3).missed_by(lead.plus(trail))].any() else comfortable + 1
             if worlds is None and comfortable == _COMFORTABLE_ROUNDS:

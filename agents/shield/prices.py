@@ -17,7 +17,7 @@ from agents.shield.slack import Slack
 from incentive_env.model.arrays import Flags, Floats, Ints
 from incentive_env.model.thinning import Moments, split_moments
 
-_MOST_STEPS = 60
+_MOST_PASSES = 100
 # Gains aim this share past their slack, and any within that distance of the aim will do.
 _AIM = 0.15
 _MOST_PAIRS = 256
@@ -47,46 +47,57 @@ class Point(NamedTuple):
 class Solver:
     """Damped Newton steps. It starts from `guess` [K, K], and leaves there a guess for the next round."""
 
-    def __init__(self, cases: Cases, unit: float, closed: Flags, slack: Slack, guess: Floats) -> None:
+    def __init__(self, cases: Cases, unit: float, slack: Slack, guess: Floats) -> None:
         self._cases, self._unit, self._slack, self._guess = cases, unit, slack, guess
-        self._close(closed | self._hopeless(guess), guess)
+        # About the price that starts to overrule the policy.
+        self._modest_price = SHARPNESS / max(float(np.ptp(cases.mean)), slack.tolerance)
+        self._damping, self._spread = 0.3 / SHARPNESS, np.full(guess.shape, 1e-300)
+        #: How often it has gone through the cases.
+        self.passes = 0
+        self._close(self._hopeless(guess), guess)
 
     def solve(self) -> tuple[Pricing, Moments, Moments]:
         """The prices, and the moments under them where each arm leads and trails."""
-        damping, spread, moved = 0.3 / SHARPNESS, np.zeros(self._guess.shape), True
-        for _ in range(_MOST_STEPS):
-            point = self._point
-            if moved:
-                moments = point.lead.plus(point.trail)
-                slack = self._slack.of(moments)
-                excess = moments.gain - (1 + _AIM) * slack
-                near = _AIM * slack + self._slack.tolerance / 4 * moments.chance[:, None]
-                short = (excess < -near) & (point.trail.chance > 0)[:, None]
-                if not (short | (excess > near) & (point.prices > 0)).any():
-                    break
-                if (hopeless := self._hopeless(point.prices * short.any(axis=1)[:, None])).any():
-                    self._guess[hopeless] = point.prices[hopeless]
-                    self._close(self._closed | hopeless, point.prices)
-                    continue
-                spread = (
-                    np.maximum(moments.squares + (self._slack.unseen / self._slack.error) ** 2, spread / 10) + 1e-300
-                )
-                pairs = _pairs_to_move(point.prices, np.where(short, excess / np.sqrt(spread), 0))
-                scale = 1 / np.sqrt(spread[pairs])
-                curvature, gradient = self._curvature(*pairs) * scale * scale[:, None], excess[pairs] * scale
-            prices, room = point.prices.copy(), point.prices[pairs] / scale
-            step = _bounded_step(curvature, damping, gradient, room)
+        while self.passes < _MOST_PASSES:
+            prices, _, _, lead, trail = self._point
+            moments = lead.plus(trail)
+            slack = self._slack.of(moments)
+            excess = moments.gain - (1 + _AIM) * slack
+            near = _AIM * slack + self._slack.tolerance / 4 * moments.chance[:, None]
+            # Thinning deals with the arms that are not worth a price.
+            worth_it = (trail.chance > self._slack.negligible) | (trail.chance > 0) & prices.any(axis=1)
+            short = (excess < -near) & worth_it[:, None]
+            if not (short | (excess > near) & (prices > 0)).any():
+                break
+            if (hopeless := self._hopeless(prices * short.any(axis=1, keepdims=True))).any():
+                directions = prices[hopeless] / prices[hopeless].sum(axis=1, keepdims=True)
+                self._guess[hopeless] = self._modest_price * directions
+                self._close(self._closed | hopeless, prices)
+                continue
+            self._spread = np.maximum(np.maximum(moments.squares, (slack / self._slack.error) ** 2), self._spread / 10)
+            self._step(_pairs_to_move(prices, np.where(short, excess / np.sqrt(self._spread), 0)), excess, slack)
+        self._guess[~self._closed] = self._point.prices[~self._closed]
+        return Pricing(self._unit, self._closed, self._point.prices), self._point.lead, self._point.trail
+
+    def _step(self, pairs: tuple[Ints, Ints], excess: Floats, slack: Floats) -> None:
+        """Move to a point with a lower f, damping the step until it finds one."""
+        point, scale = self._point, 1 / np.sqrt(self._spread[pairs])
+        curvature, gradient = self._curvature(*pairs) * scale * scale[:, None], excess[pairs] * scale
+        room = point.prices[pairs] / scale
+        longest = (4 * point.prices.sum(axis=1) + 10 * self._modest_price)[pairs[0]] / scale
+        while self._point is point and self.passes < _MOST_PASSES:
+            step, prices = _bounded_step(curvature, self._damping, gradient, room), point.prices.copy()
+            step /= max((step / longest).max(), 1)
             prices[pairs] = (room + step) * scale
             trial = self._at(prices)
             # Row by row, so that a rare arm's progress is not lost in rounding.
             change = self._cases.weights @ (trial.log_normaliser - point.log_normaliser)
             change -= (1 + _AIM) * np.vdot(prices - point.prices, slack)
-            promised = -abs(step @ (gradient + curvature @ step / 2))
-            if moved := change < 0:
+            if change < 0:
                 self._point = trial
-            damping = max(damping * (0.25 if change < 0.6 * promised else 1 if change < 0.2 * promised else 5), 1e-9)
-        self._guess[~self._closed] = self._point.prices[~self._closed]
-        return Pricing(self._unit, self._closed, self._point.prices), self._point.lead, self._point.trail
+            promised = -abs(step @ (gradient + curvature @ step / 2))
+            factor = 0.25 if change < 0.6 * promised else 1 if change < 0.2 * promised else 5
+            self._damping = max(self._damping * factor, 1e-9)
 
     def _close(self, closed: Flags, prices: Floats) -> None:
         self._closed = closed
@@ -94,6 +105,7 @@ class Solver:
         self._point = self._at(np.where(closed[:, None], 0.0, prices))
 
     def _at(self, prices: Floats) -> Point:
+        self.passes += 1
         probabilities, log_normaliser = soft_max(self._penalty, self._cases.mean, prices)
         return Point(prices, probabilities, log_normaliser, *self._cases.moments(probabilities, self._slack.tolerance))
 
@@ -102,6 +114,7 @@ class Solver:
         totals, tolerance = prices.sum(axis=1), self._slack.tolerance
         if not totals.any():
             return totals > 0
+        self.passes += 1
         pays = self._cases.mean @ (np.diag(totals) - prices).T > tolerance * totals
         best = Moments.plus(*self._cases.moments(pays.astype(float), tolerance))
         return np.asarray((totals > 0) & ((prices * (best.gain - (1 + _AIM) * self._slack.of(best))).sum(axis=1) <= 0))

@@ -10,22 +10,25 @@ from agents.shield.slack import Slack
 from incentive_env.model.arrays import Floats
 from incentive_env.model.thinning import Moments, shares_to_keep
 
-# In a sample, an arm whose trailing recommendations are rarer than this is not worth pricing.
-_NEGLIGIBLE = 2e-4
 
+class RuleFinder:
+    """Fits the rounds in turn, each starting from the last one's prices."""
 
-def fit_rule(lead: Moments, trail: Moments, cases: Callable[[], Cases], slack: Slack, guess: Floats) -> Rule | None:
-    """A rule that gives every gain its slack. `lead` and `trail` are the inner policy's own moments.
+    def __init__(self, arms: int) -> None:
+        self._guess = np.zeros((arms, arms))
+        #: Cases x arms that the solver has gone through so far.
+        self.work = 0
 
-    `guess` [K, K] carries prices from round to round.
-    """
-    failing = slack.missed_by(lead.plus(trail))
-    negligible = failing & (trail.chance < _NEGLIGIBLE) & (slack.unseen > 0)
-    if (failing == negligible).all():
-        return Rule(None, _keep(lead, trail, slack)) if failing.any() else None
-    seen = cases()
-    pricing, lead, trail = Solver(seen, _typical_shortfall(seen), negligible, slack, guess).solve()
-    return Rule(pricing, np.where(pricing.closed, 1.0, _keep(lead, trail, slack)))
+    def find(self, lead: Moments, trail: Moments, cases: Callable[[], Cases], slack: Slack) -> Rule | None:
+        """A rule that gives every gain its slack. `lead` and `trail` are the inner policy's own moments."""
+        failing = slack.missed_by(lead.plus(trail))
+        if not (trail.chance[failing] > slack.negligible).any():
+            return Rule(None, _keep(lead, trail, slack)) if failing.any() else None
+        seen = cases()
+        solver = Solver(seen, _typical_shortfall(seen), slack, self._guess)
+        pricing, lead, trail = solver.solve()
+        self.work += solver.passes * seen.mean.size
+        return Rule(pricing, np.where(pricing.closed, 1.0, _keep(lead, trail, slack)))
 
 
 def _keep(lead: Moments, trail: Moments, slack: Slack) -> Floats:

@@ -18,7 +18,7 @@ from incentive_env.model.arrays import Ints
 from incentive_env.model.errors import require_memory
 from incentive_env.model.instance import Instance
 from incentive_env.model.thinning import Moments, split_moments
-from incentive_env.model.worlds import bytes_per_world
+from incentive_env.model.worlds import bytes_per_world, true_means
 
 # Worlds x arms, summed over the rounds and in one round.
 _CELLS, _CELLS_AT_ONCE = 1e8, 1e6
@@ -39,7 +39,7 @@ class Sample:
         self._ratios = np.ones(worlds)
         if tilting.needed:
             for start, batch in zip(range(0, worlds, size), self._batches, strict=True):
-                truth = batch.worlds.cells[:, :, 0]
+                truth = true_means(batch.worlds)
                 truth[:], self._ratios[start : start + size] = tilting.draw(batch.rng, len(truth))
         self._weigh(worlds)
 

@@ -15,6 +15,7 @@ _AUDIENCE, _AUDIENCE_ERRORS, _SAMPLE_ERRORS = 200_000, 3.0, 4.5
 _ERROR = _AUDIENCE_ERRORS / math.sqrt(_AUDIENCE)
 # An urgent arm's margin needs no more than this share of its root mean square, however rare the arm is.
 _URGENT_SHARE = 0.05
+_NEGLIGIBLE = 2e-4
 
 
 class Slack(NamedTuple):
@@ -23,6 +24,7 @@ class Slack(NamedTuple):
     tolerance: float
     error: float = _ERROR
     unseen: float = 0.0  # for losses too rare to be in a sample
+    negligible: float = 0.0  # trailing recommendations that are no more likely than this are simply dropped
     urgent: Flags | bool = False  # [K]
 
     def of(self, moments: Moments) -> Floats:
@@ -42,7 +44,7 @@ class Slack(NamedTuple):
 
 def sample_slack(worlds: int, span: float, tolerance: float) -> Slack:
     """For posterior means that are at most `span` apart. It counts one more world, which loses a third of that."""
-    return Slack(tolerance, unseen=_SAMPLE_ERRORS * max(span, tolerance / 100) / 3 / worlds)
+    return Slack(tolerance, unseen=_SAMPLE_ERRORS * max(span, tolerance / 100) / 3 / worlds, negligible=_NEGLIGIBLE)
 
 
 def variance_weights(weights: Floats) -> Floats:
