@@ -18,7 +18,7 @@ from incentive_env.model.priors import Prior
 
 # Pulls between the deepest state kept and the frontier, where the closed form takes over.
 _LOOKAHEAD = 48
-_LEVELS = 64
+_VALUE, _TIME = range(2)
 
 
 def states_within(depth: int) -> int:
@@ -39,23 +39,31 @@ def bonus_table(prior: Prior, depth: int, lifetimes: Floats) -> Singles:
             bonus = closed_form.fill(np.full(spread.shape, np.nan), pulls[last], totals[last], mean[last], lifetime)
             levels = _levels(prior, mean[last].min(), (mean[last] + bonus).max())
             scale = np.maximum(np.minimum(bonus, spread), 1e-300).ravel()
-            value, time = np.empty((2, frontier + 1, levels.size))
-            _calibrate(mean.ravel(), scale, levels, lifetime, value, time, row)
+            after, now = np.empty((2, 2, frontier + 1, levels.size))
+            _calibrate(mean.ravel(), scale, levels, lifetime, after, now, row)
     return table
 
 
 def _levels(prior: Prior, low: float, high: float) -> Floats:
     """Sure rewards to try: some across all indices, closer together near the ends, and some where the prior is."""
-    across = low + (high - low) * np.sin(np.linspace(0, math.pi / 2, _LEVELS)) ** 2
-    near = np.linspace(max(prior.mean - 3 * prior.std, low), min(prior.mean + 4 * prior.std, high), _LEVELS)
+    across = low + (high - low) * np.sin(np.linspace(0, math.pi / 2, 128)) ** 2
+    near = np.linspace(max(prior.mean - 3 * prior.std, low), min(prior.mean + 4 * prior.std, high), 32)
     return np.sort(np.concatenate([across, near]))
 
 
 @lean_kernel
+def _going_on(m: float, sure: float, discount: float, after: Floats, s: int, level: int) -> tuple[float, float]:
+    """Q, and minus its slope in r, which is the discounted number of pulls to come."""
+    up, down = discount * m, discount * (1 - m)
+    value = m - sure + up * after[_VALUE, s + 1, level] + down * after[_VALUE, s, level]
+    return value, 1 + up * after[_TIME, s + 1, level] + down * after[_TIME, s, level]
+
+
+@lean_kernel
 def _calibrate(
-    mean: Floats, scale: Floats, levels: Floats, lifetime: float, value: Floats, time: Floats, bonus: Singles
+    mean: Floats, scale: Floats, levels: Floats, lifetime: float, after: Floats, now: Floats, bonus: Singles
 ) -> None:
-    """Fill `bonus`. For each success count and level, `value` is max(Q, 0), and `time` is minus its slope in r.
+    """Fill `bonus`. `after` and `now` are scratch, [2, successes, levels], for max(Q, 0) and minus its slope.
 
     On the frontier the mean is taken to drift as a Brownian motion, whose bonus is `scale`.
     """
@@ -63,23 +71,20 @@ def _calibrate(
     for s in range(frontier + 1):
         for level in range(levels.size):
             lead = mean[frontier * (frontier + 1) // 2 + s] - levels[level]
-            retires = math.exp(-max(lead / scale[s] + 1, 0.0))
-            value[s, level], time[s, level] = lifetime * max(lead + scale[s] * retires, 0.0), lifetime * (1 - retires)
-            value[s, level] *= retires < 1
+            retires = math.exp(-min(lead / scale[s] + 1, 40.0)) if lead > -scale[s] else 1.0
+            after[_VALUE, s, level] = lifetime * (lead + scale[s] * retires) if retires < 1 else 0.0
+            after[_TIME, s, level] = lifetime * (1 - retires)
     for pulls in range(frontier - 1, -1, -1):
         for s in range(pulls + 1):
             state = pulls * (pulls + 1) // 2 + s
             m, worth_it = mean[state], 0
-            up, down = discount * m, discount * (1 - m)
-            values, times, next_values, next_times = value[s], time[s], value[s + 1], time[s + 1]
             for level in range(levels.size):
-                values[level] = m - levels[level] + up * next_values[level] + down * values[level]
-                times[level] = 1 + up * next_times[level] + down * times[level]
-                worth_it += values[level] > 0
+                value, time = _going_on(m, levels[level], discount, after, s, level)
+                now[_VALUE, s, level], now[_TIME, s, level] = (value, time) if value > 0 else (0.0, 0.0)
+                worth_it += value > 0
             if state < bonus.size:
                 # Q is convex in r, so a Newton step from either side of its root is a close lower bound.
                 for level in range(max(worth_it - 1, 0), min(worth_it + 1, levels.size)):
-                    bonus[state] = max(bonus[state], levels[level] + values[level] / times[level] - m)
-            for level in range(levels.size):
-                times[level] *= values[level] > 0
-                values[level] = max(values[level], 0.0)
+                    value, time = _going_on(m, levels[level], discount, after, s, level)
+                    bonus[state] = max(bonus[state], levels[level] + value / time - m)
+        after, now = now, after

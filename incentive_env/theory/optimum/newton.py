@@ -15,11 +15,13 @@ _TINY = 1e-300
 
 
 class Newton:
-    def __init__(self, dual: Dual) -> None:
-        self.dual, self._damping = dual, 1e-2
+    """It stops early once `dual` has spent its `budget`, or shown that no BIC policy is worth `floor`."""
 
-    def minimise(self, prices: Floats, scale: Floats, temperature: float, budget: float) -> tuple[Point, Floats]:
-        """From `prices` [W, K, K] and `scale` [W, K] to better ones. It gives up once the dual has spent `budget`."""
+    def __init__(self, dual: Dual, budget: float, floor: float | None) -> None:
+        self.dual, self._budget, self._floor, self._damping = dual, budget, floor, 1e-2
+
+    def minimise(self, prices: Floats, scale: Floats, temperature: float) -> tuple[Point, Floats]:
+        """From `prices` [W, K, K] and `scale` [W, K] to better ones."""
         dual, caution = self.dual, temperature / 10
         point = dual.at(prices, Smoothing(temperature * scale, caution))
         for step in range(_STEPS):
@@ -31,12 +33,15 @@ class Newton:
                 flow = dual.flow(point)
             # Cooling before this is small leaves the prices far along a valley that is then too narrow to follow.
             residual = ((point.prices + (flow.gain < 0)) * abs(flow.gain)).sum()
-            if residual < 1e-3 * temperature or dual.spent > budget:
+            if residual < 1e-3 * temperature or self._should_stop(point.prices):
                 break
             if (better := self._step(point, flow, 1e-10 * temperature / scale.max())) is None:
                 break
             point = better
         return point, scale
+
+    def _should_stop(self, prices: Floats) -> bool:
+        return self.dual.spent > self._budget or (self._floor is not None and self.dual.bound(prices) < self._floor)
 
     def _step(self, point: Point, flow: Flow, least: float) -> Point | None:
         free = (point.prices > 0) | (flow.gain < 0)

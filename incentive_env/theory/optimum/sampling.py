@@ -46,7 +46,7 @@ def _can_sample(instance: Instance) -> bool:
     lattice = Lattice(instance, np.flatnonzero(instance.explorable))
     transitions = Transitions(lattice)
     prize = lattice.final_pulls().all(axis=1).astype(float)
-    for best in Search(Problem(transitions, allowed_arms(transitions), 0.0, prize)).brackets(_BUDGET):
+    for best in Search(Problem(transitions, allowed_arms(transitions), 0.0, prize)).brackets(_BUDGET, floor=1 - _DOUBT):
         if best.bound < 1 - _DOUBT:
             return False
         if best.value >= 1 - _DOUBT:

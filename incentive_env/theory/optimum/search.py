@@ -44,18 +44,21 @@ class Search:
         late = np.count_nonzero(self._shortfall[::-1].cumsum() > 1e-3 * abs(self.best.gap))
         return min(int(late) + 1, self._problem.lattice.horizon)
 
-    def brackets(self, budget: float) -> Iterator[Bracket]:
-        """Ever tighter brackets, until `budget` states x arms are spent or rounding leaves nothing to gain."""
+    def brackets(self, budget: float, floor: float | None = None) -> Iterator[Bracket]:
+        """Ever tighter brackets, until `budget` states x arms are spent or rounding leaves nothing to gain.
+
+        A caller who only asks whether the best value is below some `floor` hears so as soon as it is known.
+        """
         yield self.best
         arms, temperature = self._problem.lattice.arms.size, _HOTTEST
         prices, scale = np.zeros((0, arms, arms)), np.ones((0, arms))
         while temperature > _COLDEST and self.best.spent < budget:
             if (extra := self.rounds_to_price() - len(prices)) > 1 or not prices.size:
-                newton, previous = Newton(self._dual(len(prices) + extra)), None
+                newton, previous = Newton(self._dual(len(prices) + extra), budget, floor), None
                 prices = np.concatenate([prices, np.zeros((extra, arms, arms))])
                 scale = np.concatenate([scale, np.ones((extra, arms))])
                 temperature = min(temperature * _COOLING**2, _HOTTEST)
-            point, scale = newton.minimise(prices, scale, temperature, budget)
+            point, scale = newton.minimise(prices, scale, temperature)
             self._consider(Plan(self._problem.lattice, self._choices, point.chances), newton.dual, point.prices)
             yield self.best
             # Prices are close to linear in the temperature.
