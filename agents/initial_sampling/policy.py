@@ -162,5 +162,7 @@ def _left_out(instance: Instance) -> str:
 
 
 def _unfinished(schedule: Schedule, horizon: int) -> str:
+    if schedule.rounds == horizon:
+        return f"Initial sampling takes all {horizon:,} rounds, so the horizon ends before anything follows it."
     rounds = count_text(schedule.rounds)
     return f"The horizon ends first: initial sampling takes {rounds} rounds, and there are {horizon:,}."

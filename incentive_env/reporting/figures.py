@@ -43,7 +43,7 @@ _STYLE: dict[Any, Any] = {
 
 
 @contextmanager
-def _styled() -> Iterator[None]:
+def styled() -> Iterator[None]:
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *(font for font in _OTHER_FONTS if font in installed), "sans-serif"]
     with matplotlib.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
@@ -60,7 +60,7 @@ def plot(results: Results) -> Figure:
 
 def overview(results: Results, figure: Figure | None = None) -> Figure:
     """Regret, margins, obedience and exploration by round: by arm for a report, by policy for a leaderboard."""
-    with _styled():
+    with styled():
         figure = figure or Figure(figsize=_OVERVIEW_SIZE)
         figure.set_layout_engine("constrained")
         (regret, margins), (obedience, exploration) = figure.subplots(2, 2)
@@ -86,7 +86,7 @@ def overview(results: Results, figure: Figure | None = None) -> Figure:
 
 def by_arm(report: Report) -> Figure:
     """One policy's margins and exploration. The layout is fixed, which is quicker for a page of many."""
-    with _styled():
+    with styled():
         figure = Figure(figsize=_OVERVIEW_SIZE)
         below = 0.6 + _LEGEND_ROW * _legend(figure, report.setting.names)
         figure.set_figheight(height := below + 2.4)
@@ -102,7 +102,7 @@ def by_arm(report: Report) -> Figure:
 def render(figure: Figure, form: str) -> bytes:
     """`form` is "png" or "svg"."""
     image = io.BytesIO()
-    with _styled():
+    with styled():
         figure.savefig(image, format=form, dpi=130, metadata={"Date": None} if form == "svg" else None)
     return image.getvalue()
 
