@@ -54,16 +54,15 @@ class Search:
         prices, scale = np.zeros((0, arms, arms)), np.ones((0, arms))
         while temperature > _COLDEST and self.best.spent < budget:
             if (extra := self.rounds_to_price() - len(prices)) > 1 or not prices.size:
-                newton, previous = Newton(self._dual(len(prices) + extra), budget, floor), None
                 prices = np.concatenate([prices, np.zeros((extra, arms, arms))])
                 scale = np.concatenate([scale, np.ones((extra, arms))])
-                temperature = min(temperature * _COOLING**2, _HOTTEST)
-            point, scale = newton.minimise(prices, scale, temperature)
-            self._consider(Plan(self._problem.lattice, self._choices, point.chances), newton.dual, point.prices)
+                temperature = min(temperature * _COOLING, _HOTTEST)
+                newton = Newton(self._dual(len(prices)), prices, scale, temperature, budget, floor)
+            newton.minimise(temperature)
+            prices, scale = newton.point.prices, newton.scale
+            self._consider(Plan(self._problem.lattice, self._choices, newton.point.chances), newton.dual, prices)
             yield self.best
-            # Prices are close to linear in the temperature.
-            prices = np.maximum(point.prices + (0 if previous is None else (point.prices - previous) / _COOLING), 0)
-            previous, temperature = point.prices, temperature / _COOLING
+            temperature /= _COOLING
 
     def _dual(self, rounds: int) -> Dual:
         problem, lattice = self._problem, self._problem.lattice
