@@ -20,14 +20,10 @@ class TooDeepError(TooLargeError):
         self.limit = limit
 
 
-def depth_limit(lineup: Lineup) -> int:
-    return min(map(most_depth, lineup.priors))
-
-
 def checked_depth(lineup: Lineup, depth: int, least: int) -> int:
     if depth < least:
         raise InputError(f"depth {depth:,} is too small to convince anyone here: the least that will do is {least:,}")
-    if depth > (limit := depth_limit(lineup)):
+    if depth > (limit := most_depth(lineup.priors)):
         raise TooLargeError(f"the depth may be at most {limit:,} for these priors, not {depth:,}")
     return int(depth)
 
@@ -68,7 +64,7 @@ def least_depth(lineup: Lineup, samples: int, must_rise: Collection[Prior] = ())
         rises = [extreme_means(prior, depth)[1] - best for prior in must_rise]
         return min([*falls, *rises]) - 2 * lineup.tolerance if falls else 0.0
 
-    return first_depth(room, max(samples, 1), depth_limit(lineup), "initial sampling")
+    return first_depth(room, max(samples, 1), most_depth(lineup.priors), "initial sampling")
 
 
 def soonest(lineup: Lineup, least: int, phases_at: Callable[[int], int], halvings: int = 40) -> int:
@@ -78,7 +74,7 @@ def soonest(lineup: Lineup, least: int, phases_at: Callable[[int], int], halving
     doubles the depth while that pays, and then halves the most promising gap until none promises anything.
     With many arms or deep phases, where a depth takes long to try, it stops after a few halvings.
     """
-    phases, limit = {least: phases_at(least)}, depth_limit(lineup)
+    phases, limit = {least: phases_at(least)}, most_depth(lineup.priors)
 
     def rounds(depth: int) -> tuple[int, int]:
         return depth * phases[depth], depth

@@ -21,13 +21,13 @@ from scipy import special
 from incentive_env.model.arrays import Floats
 from incentive_env.model.priors import Normal, Prior
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
-from incentive_env.theory.depths import checked_depth, depth_limit, first_depth, least_depth, soonest
+from incentive_env.theory.depths import checked_depth, first_depth, least_depth, soonest
 from incentive_env.theory.growth import from_log, whole, wide
 from incentive_env.theory.laws import Law, Points, log_sum
 from incentive_env.theory.lineup import Lineup
 from incentive_env.theory.planning import DEFAULT_SLACK, check_options
 from incentive_env.theory.quadrature import NOTHING, Quadrature, log_cumulative, log_others, log_total, quadrature
-from incentive_env.theory.samples import mean_law, outcomes
+from incentive_env.theory.samples import mean_law, most_depth, outcomes
 from incentive_env.theory.schedule import Schedule
 from incentive_env.theory.stages import sorted_stages
 
@@ -61,7 +61,9 @@ def _plan(lineup: Lineup, slack: float, depth: int | None) -> HiddenPlan:
         return HiddenPlan(sampling(depth), whole(1 + from_log(-log_odds(depth)) / Decimal(1 - slack)))
 
     least = least_depth(lineup, 1)
-    least = first_depth(lambda depth: log_odds(depth) - NOTHING / 2, least, depth_limit(lineup), "hidden exploration")
+    least = first_depth(
+        lambda depth: log_odds(depth) - NOTHING / 2, least, most_depth(lineup.priors), "hidden exploration"
+    )
     if depth is not None:
         return at(checked_depth(lineup, depth, least))
     # Blocks shorten with depth, so no depth below the best one for sampling alone is worth their costly integrals.

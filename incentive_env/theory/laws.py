@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from incentive_env.model.arrays import Floats
+from incentive_env.model.arrays import Floats, Ints
+
+# A weight this far below the largest, in log, changes no digit of a sum.
+NEGLIGIBLE = 36.0
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,29 @@ class Points:
         """log P(X > bar), and E[X | X > bar], which is the top value where that chance is zero."""
         first = np.searchsorted(self.values, np.asarray(bar, float), side="right")
         return self._tails[0][first], self._tails[1][first]
+
+    @cached_property
+    def outline(self) -> Ints:
+        """A few points that show its shape: both ends, and between them the likeliest of each block."""
+        if self._block == 1:
+            return np.arange(self.values.size)
+        padded = np.append(self.log_weights, np.full(-self.values.size % self._block, -np.inf))
+        likeliest = padded.reshape(-1, self._block).argmax(axis=1) + np.arange(0, padded.size, self._block)
+        return np.concatenate([[0], likeliest, [self.values.size - 1]])
+
+    def bulk(self, tilt: float) -> slice:
+        """The points outside it are negligible under the weight exp(tilt x)."""
+        if self._block == 1:
+            return slice(None)
+        logs, leans = self.log_weights[self.outline], tilt * self.values[self.outline]
+        # A block lies between the outline's points on either side of its own.
+        ceilings = logs[1:-1] + np.maximum(leans[:-2], leans[2:])
+        blocks = np.flatnonzero(ceilings > (logs + leans).max() - NEGLIGIBLE)
+        return slice(blocks[0] * self._block, (blocks[-1] + 1) * self._block)
+
+    @property
+    def _block(self) -> int:
+        return 1 + self.values.size // 1024
 
     @cached_property
     def _negated(self) -> "Points":

@@ -1,7 +1,9 @@
 """What an arm's first `depth` rewards do to its posterior mean m."""
 
 import math
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -9,23 +11,35 @@ from scipy import special
 from incentive_env.model.arrays import Floats
 from incentive_env.model.grid import LOG_1MX, LOG_WEIGHT, LOG_X, X, make_grid
 from incentive_env.model.priors import Beta, Normal, Prior
-from incentive_env.theory.laws import Gaussian, Law, Points, log_sum
+from incentive_env.theory.laws import NEGLIGIBLE, Gaussian, Law, Points, log_sum
 
 _CHUNK = 256
-_NEGLIGIBLE = 40.0
 
 
-def most_depth(prior: Prior) -> int:
-    """The most samples whose outcomes can be listed in about a second."""
-    return 10**18 if isinstance(prior, Normal) else 2**21 if isinstance(prior, Beta) or prior.atoms.size else 2**18
+def most_depth(priors: Iterable[Prior]) -> int:
+    """The most samples of each arm whose outcomes can all be listed in about a second."""
+    cost = sum(1 if isinstance(prior, Beta) or prior.atoms.size else 8 for prior in set(priors) if prior.bernoulli)
+    return 2**22 // max(cost, 2) if cost else 10**18
 
 
-@lru_cache(maxsize=128)
+class _Known(NamedTuple):
+    outcomes: dict[Prior, tuple[Floats, Floats]]
+    laws: dict[Prior, Law]
+
+
+@lru_cache(maxsize=3)
+def _known(depth: int) -> _Known:
+    """Searches go depth by depth, and deep tables are large, so only those of the last few depths are kept."""
+    return _Known({}, {})
+
+
 def mean_law(prior: Prior, depth: int) -> Law:
     """The distribution of m."""
     if isinstance(prior, Normal):
         return Gaussian(prior.mean, prior.std * math.sqrt(depth / (depth + prior.strength)))
-    return Points(*outcomes(prior, depth))
+    if prior not in (laws := _known(depth).laws):
+        laws[prior] = Points(*outcomes(prior, depth))
+    return laws[prior]
 
 
 def mean_after(prior: Prior, depth: int, totals: Floats) -> Floats:
@@ -43,15 +57,16 @@ def extreme_means(prior: Prior, depth: int) -> tuple[float, float]:
     return float(lowest), float(highest)
 
 
-@lru_cache(maxsize=128)
 def outcomes(prior: Prior, depth: int) -> tuple[Floats, Floats]:
     """m and the log of its probability, by the number of successes: each [depth + 1]."""
-    successes = np.arange(depth + 1.0)
-    means, logs = _posteriors(prior, depth, successes)
-    logs += log_choose(depth)
-    return means, logs - log_sum(logs)
+    if prior not in (tables := _known(depth).outcomes):
+        means, logs = _posteriors(prior, depth, np.arange(depth + 1.0))
+        logs += log_choose(depth)
+        tables[prior] = means, logs - log_sum(logs)
+    return tables[prior]
 
 
+@lru_cache(maxsize=1)
 def log_choose(count: int) -> Floats:
     factorials = special.gammaln(np.arange(1.0, count + 2))
     return np.asarray(factorials[-1] - factorials - factorials[::-1])
@@ -65,20 +80,24 @@ def _posteriors(prior: Prior, depth: int, successes: Floats) -> tuple[Floats, Fl
         return wins / (wins + losses), np.append(0, np.cumsum(np.log(wins[:-1] / losses[1:])))
     grid = make_grid(prior, 2 ** max(depth.bit_length() - 2, 9))
     means, logs = np.empty(successes.size), np.empty(successes.size)
-    stride = _CHUNK if grid.shape[1] > 32 else 64 * _CHUNK
+    stride = _CHUNK if grid.shape[1] > 32 else 32 * _CHUNK
     for first in range(0, successes.size, stride):
-        chunk = successes[first : first + stride, None]
-        # Posteriors rise with s, so the chunk's two ends bracket the points that matter.
-        ends = _log_joint(grid, chunk[[0, -1]], depth)
-        matter = np.flatnonzero((ends >= ends.max(axis=1, keepdims=True) - _NEGLIGIBLE).any(axis=0))
-        near = grid[:, matter[0] : matter[-1] + 1] if grid.shape[1] > 32 else grid
+        chunk, near = successes[first : first + stride], grid
+        if grid.shape[1] > 32:
+            # Posteriors rise with s, so the chunk's two ends bracket the points that matter.
+            ends = _log_joint(grid, chunk[[0, -1]], depth).T.copy()
+            matter = np.flatnonzero((ends >= ends.max(axis=1, keepdims=True) - NEGLIGIBLE).any(axis=0))
+            near = grid[:, matter[0] : matter[-1] + 1]
         joint = _log_joint(near, chunk, depth)
-        peak = joint.max(axis=1)
-        weights = np.exp(joint - peak[:, None])
-        mass = weights.sum(axis=1)
-        means[first : first + stride], logs[first : first + stride] = weights @ near[X] / mass, peak + np.log(mass)
+        peak = joint.max(axis=0)
+        # Far below zero, exp is many times slower.
+        weights = np.exp(np.maximum(joint - peak, -100))
+        mass = weights.sum(axis=0)
+        means[first : first + stride], logs[first : first + stride] = near[X] @ weights / mass, peak + np.log(mass)
     return means, logs
 
 
 def _log_joint(grid: Floats, successes: Floats, depth: int) -> Floats:
-    return np.asarray(grid[LOG_WEIGHT] + successes * grid[LOG_X] + (depth - successes) * grid[LOG_1MX])
+    """[points, len(successes)]."""
+    counts = np.array([successes, depth - successes, np.ones(successes.size)])
+    return np.asarray(grid[[LOG_X, LOG_1MX, LOG_WEIGHT]].T @ counts)

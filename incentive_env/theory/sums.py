@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from incentive_env.model.arrays import Floats
-from incentive_env.theory.laws import Gaussian, Law, Points, log_sum
+from incentive_env.model.arrays import Floats, Ints
+from incentive_env.theory.laws import NEGLIGIBLE, Gaussian, Law, Points, log_sum
 
 _MOST_LISTED = 2**15
-_NEGLIGIBLE = 34.0
 
 
 class Term(NamedTuple):
@@ -65,12 +64,10 @@ def _listed(pivot: Law, terms: Sequence[Term], tolerance: float) -> Positive | N
 
 def _convolved(pivot: Law, terms: Sequence[Term], tolerance: float, cells: int) -> Positive | None:
     tilt = saddle_point(pivot, terms)
-    copies, sizes = np.array([(term.copies, term.law.values.size) for term in terms]).T
-    row, firsts = np.repeat(np.arange(len(terms)), sizes), np.cumsum(sizes) - sizes
-    values, logs = (np.concatenate([getattr(term.law, name) for term in terms]) for name in ("values", "log_weights"))
-    x = values * np.array([term.scale for term in terms])[row]
+    copies = np.array([term.copies for term in terms])
+    row, firsts, values, x, logs = _gathered(terms, [term.law.bulk(tilt * term.scale) for term in terms])
     tilted = logs + tilt * x
-    kept = tilted > np.maximum.reduceat(tilted, firsts)[row] - _NEGLIGIBLE
+    kept = tilted > np.maximum.reduceat(tilted, firsts)[row] - NEGLIGIBLE
     row, values, logs, x = row[kept], values[kept], logs[kept], x[kept]
     firsts = np.flatnonzero(np.diff(row, prepend=-1))
 
@@ -118,16 +115,13 @@ def saddle_point(pivot: Law, terms: Sequence[Term]) -> float:
     """Roughly the theta at which the tilted sum has mean 1 / theta: it minimises Chernoff's bound on E[sum+]."""
     mean, variance = (pivot.mean, pivot.std**2) if isinstance(pivot, Gaussian) else (0.0, 0.0)
     terms = [*terms, Term(pivot, 1.0, 1)] if isinstance(pivot, Points) else terms
-    strides = [1 + term.law.values.size // 1024 for term in terms]
-    x = [term.scale * _thinned(term.law.values, stride) for term, stride in zip(terms, strides, strict=True)]
-    logs = np.concatenate([_thinned(term.law.log_weights, stride) for term, stride in zip(terms, strides, strict=True)])
-    copies, sizes, values = np.array([term.copies for term in terms]), np.array(list(map(len, x))), np.concatenate(x)
-    firsts = np.cumsum(sizes) - sizes
+    copies = np.array([term.copies for term in terms])
+    row, firsts, _, values, logs = _gathered(terms, [term.law.outline for term in terms])
     low, high = 0.0, math.inf
     tilt = 1 / math.sqrt(variance + sum(term.copies * (term.scale * term.law.std) ** 2 for term in terms))
     for _ in range(60):
         tilted = logs + tilt * values
-        mass = np.exp(tilted - np.repeat(np.maximum.reduceat(tilted, firsts), sizes))
+        mass = np.exp(tilted - np.maximum.reduceat(tilted, firsts)[row])
         total, first, second = (np.add.reduceat(part, firsts) for part in (mass, mass * values, mass * values**2))
         slope = mean + tilt * variance + copies @ (first / total) - 1 / tilt
         curve = variance + max(copies @ (second / total - (first / total) ** 2), 0) + 1 / tilt**2
@@ -139,5 +133,10 @@ def saddle_point(pivot: Law, terms: Sequence[Term]) -> float:
     return tilt
 
 
-def _thinned(array: Floats, stride: int) -> Floats:
-    return array if stride == 1 else np.append(array[:-1:stride], array[-1])
+def _gathered(terms: Sequence[Term], picks: Sequence[slice | Ints]) -> tuple[Ints, Ints, Floats, Floats, Floats]:
+    """The picked points, end to end: each one's term, each term's first, and their values, scaled values and logs."""
+    values = [term.law.values[pick] for term, pick in zip(terms, picks, strict=True)]
+    logs = np.concatenate([term.law.log_weights[pick] for term, pick in zip(terms, picks, strict=True)])
+    sizes, joined = np.array(list(map(len, values))), np.concatenate(values)
+    row = np.repeat(np.arange(len(terms)), sizes)
+    return row, np.cumsum(sizes) - sizes, joined, joined * np.array([term.scale for term in terms])[row], logs

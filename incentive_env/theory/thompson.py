@@ -19,8 +19,6 @@ from incentive_env.theory.lineup import Lineup
 from incentive_env.theory.quadrature import NOTHING, log_total, quadrature
 from incentive_env.theory.samples import log_choose, most_depth, outcomes
 
-_MOST_SAMPLES = 10**18
-
 
 def warm_start(instance: Scenario = DEFAULT_SCENARIO) -> int:
     """The fewest samples of each explorable arm after which Thompson sampling, over those arms, is BIC for good."""
@@ -57,7 +55,7 @@ def least_warm_start(lineup: Lineup) -> int:
     if lineup.priors[0].mean - lineup.priors[-1].mean <= lineup.tolerance:
         return 0
     margins = Margins(lineup.priors)
-    limit = min(_MOST_SAMPLES if isinstance(prior, Beta) else most_depth(prior) for prior in lineup.priors)
+    limit = most_depth(prior for prior in lineup.priors if not isinstance(prior, Beta))
     return first_depth(lambda samples: margins.least(samples) + lineup.tolerance, 1, limit, "the warm start")
 
 

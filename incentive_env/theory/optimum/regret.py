@@ -18,8 +18,8 @@ _PATIENCE = ((0, 1e-7), (5e7, 1e-6), (1e8, 1e-5), (2e8, 1e-4))
 _BUDGET = 1e10
 # States x arms, over all rounds and over those in which incentives bind.
 _QUICK, _QUICK_PRICED = 25_000_000, 1_500_000
-# No lattice with a choice in it lasts this long.
-_LONGEST = 100_000
+# Rounds x arms. Past this, `reach` would only delay a refusal.
+_LONGEST = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def bayes_lattice(instance: Instance) -> Lattice:
 def _bic_lattice(instance: Instance) -> Lattice:
     """It leaves out the arms that no BIC policy can recommend in time."""
     possible = instance.explorable
-    if instance.horizon <= _LONGEST:
+    if instance.horizon * instance.num_arms <= _LONGEST:
         possible = possible & reach(instance)[2].any(axis=0)
     return Lattice(instance, np.flatnonzero(possible))
 
