@@ -17,6 +17,7 @@ from incentive_env.evaluation.exact import QUICK, state_probabilities
 from incentive_env.evaluation.policy import Policy
 from incentive_env.evaluation.states import States
 from incentive_env.model.arrays import Flags, Floats
+from incentive_env.model.errors import require_memory
 from incentive_env.model.instance import Instance
 from incentive_env.model.reach import reach
 from incentive_env.model.thinning import Moments, split_moments
@@ -45,6 +46,7 @@ class Fit(NamedTuple):
 
 def fit_shield(policy: Policy, instance: Instance, seed: int, worlds: int | None) -> Fit:
     """The `policy` must be prepared."""
+    require_memory(instance.horizon * instance.num_arms * 100, f"a shield for {instance.horizon:,} rounds")
     fitter = _Fitter(policy, instance)
     if policy.exact and instance.bernoulli:
         fitter.fit_exactly()

@@ -51,7 +51,7 @@ class Solver:
         self._cases, self._unit, self._slack, self._guess = cases, unit, slack, guess
         # About the price that starts to overrule the policy.
         self._modest_price = SHARPNESS / max(float(np.ptp(cases.mean)), slack.tolerance)
-        self._damping, self._spread = 0.3 / SHARPNESS, np.full(guess.shape, 1e-300)
+        self._damping, self._spread = 0.3 / SHARPNESS, np.zeros(guess.shape)
         #: How often it has gone through the cases.
         self.passes = 0
         self._close(self._hopeless(guess), guess)
@@ -74,7 +74,9 @@ class Solver:
                 self._guess[hopeless] = self._modest_price * directions
                 self._close(self._closed | hopeless, prices)
                 continue
-            self._spread = np.maximum(np.maximum(moments.squares, (slack / self._slack.error) ** 2), self._spread / 10)
+            # Each pair's scale. It falls slowly, since a step that went too far leaves no recommendations to measure.
+            squares = np.maximum(moments.squares, (slack / self._slack.error) ** 2)
+            self._spread = np.maximum(squares, self._spread / 10) + 1e-280
             self._step(_pairs_to_move(prices, np.where(short, excess / np.sqrt(self._spread), 0)), excess, slack)
         self._guess[~self._closed] = self._point.prices[~self._closed]
         return Pricing(self._unit, self._closed, self._point.prices), self._point.lead, self._point.trail

@@ -133,6 +133,8 @@ class Shield(Policy):
         shield = cls(policy_named(saved.policy) if policy is None else policy, saved.seed)
         if check is None:
             check = policy is not None or saved.release != storage.RELEASE
+        if policy is None:
+            shield._text = saved.policy
         shield._fit, shield._loaded, shield._trusted = saved.fit, True, not check
         return shield
 
