@@ -28,16 +28,22 @@ def regret() -> None:
             print(f"{scenario} {name}: {report.regret.mean:.4f} +- {error:.2f}, {report.verdict} {fitting}", flush=True)
 
 
+def random_prior(rng: np.random.Generator) -> str:
+    low, high = np.sort(rng.choice(np.arange(1, 20), 2, replace=False)) / 20
+    chance, beta = rng.integers(1, 10) / 10, "beta({:.2f},{:.2f})".format(*np.exp(rng.uniform(-1, 2.7, 2)))
+    return str(
+        rng.choice([beta, beta, f"uniform({low},{high})", f"discrete({{{low}:{chance},{high}:{1 - chance:.1f}}})"])
+    )
+
+
 def small() -> None:
-    """How far `shielded-index` is above the certified lower bound, on random Beta instances."""
+    """How far `shielded-index` is above the certified lower bound, on random instances."""
     rng, excess = np.random.default_rng(2), []
-    for _ in range(300):
-        arms = int(rng.choice([2, 2, 3]))
-        priors = [f"beta({alpha},{beta})" for alpha, beta in rng.integers(1, 9, (arms, 2))]
-        instance = ie.Instance(priors, int(rng.integers(8, 51 if arms == 2 else 18)))
+    for arms in rng.choice([2, 3], 500):
+        instance = ie.Instance([random_prior(rng) for _ in range(arms)], int(rng.integers(8, 51 if arms == 2 else 18)))
         report = ie.evaluate("shielded-index", instance, method="exact")
         assert report.verdict == "bic"
-        excess.append(report.regret.mean / optimal_bic(instance).lower_bound - 1)
+        excess.append((report.regret.mean + 1e-9) / (optimal_bic(instance).lower_bound + 1e-9) - 1)
     print(f"mean {np.mean(excess):.2%}, worst {max(excess):.2%}")
 
 

@@ -124,7 +124,7 @@ class _Fitter:
         if self._rare_start.any():
             yield (
                 f"Exploration of {', '.join(names[self._rare_start])} starts from very rare events. Agents who know "
-                "the policy obey it, but a track record is too short to convince them: in the environment, announce it."
+                "the policy obey it, but a short track record may not convince them: in the environment, announce it."
             )
 
 

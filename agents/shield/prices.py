@@ -35,6 +35,20 @@ class Cases(NamedTuple):
     def moments(self, probabilities: Floats, tolerance: float) -> tuple[Moments, Moments]:
         return split_moments(self.weights, probabilities, self.mean, tolerance, self.variance_weights)
 
+    def typical_shortfall(self, closed: Flags) -> float:
+        """How much score the policy gives up, on average, when it is made to play greedy. That frees it of its units.
+
+        A wish for a `closed` arm does not count: it could dwarf the differences between the arms that are left.
+        """
+        stride = 1 + len(self.mean) // 20_000
+        weights, mean, scores = self.weights[::stride], self.mean[::stride], self.scores[::stride]
+        with np.errstate(invalid="ignore"):
+            greedy = scores[np.arange(len(mean)), mean.argmax(axis=1)]
+            shortfall = scores.max(axis=1, where=~closed, initial=-np.inf) - greedy
+        counted = np.isfinite(shortfall) & (shortfall > 0)
+        # If it gives up nothing, it is greedy already, and no difference in score is too small to follow.
+        return float(np.average(shortfall[counted], weights=weights[counted])) if counted.any() else 1e-100
+
 
 class Point(NamedTuple):
     prices: Floats
@@ -47,8 +61,8 @@ class Point(NamedTuple):
 class Solver:
     """Damped Newton steps. It starts from `guess` [K, K], and leaves there a guess for the next round."""
 
-    def __init__(self, cases: Cases, unit: float, slack: Slack, guess: Floats) -> None:
-        self._cases, self._unit, self._slack, self._guess = cases, unit, slack, guess
+    def __init__(self, cases: Cases, slack: Slack, guess: Floats) -> None:
+        self._cases, self._slack, self._guess = cases, slack, guess
         # About the price that starts to overrule the policy.
         self._modest_price = SHARPNESS / max(float(np.ptp(cases.mean)), slack.tolerance)
         self._damping, self._spread = 0.3 / SHARPNESS, np.zeros(guess.shape)
@@ -102,7 +116,7 @@ class Solver:
             self._damping = max(self._damping * factor, 1e-9)
 
     def _close(self, closed: Flags, prices: Floats) -> None:
-        self._closed = closed
+        self._closed, self._unit = closed, self._cases.typical_shortfall(closed)
         self._penalty = penalties(self._cases.scores, self._cases.mean, self._unit, closed, self._slack.tolerance)
         self._point = self._at(np.where(closed[:, None], 0.0, prices))
 

@@ -25,7 +25,7 @@ class RuleFinder:
         if not (trail.chance[failing] > slack.negligible).any():
             return Rule(None, _keep(lead, trail, slack)) if failing.any() else None
         seen = cases()
-        solver = Solver(seen, _typical_shortfall(seen), slack, self._guess)
+        solver = Solver(seen, slack, self._guess)
         pricing, lead, trail = solver.solve()
         self.work += solver.passes * seen.mean.size
         return Rule(pricing, np.where(pricing.closed, 1.0, _keep(lead, trail, slack)))
@@ -36,13 +36,3 @@ def _keep(lead: Moments, trail: Moments, slack: Slack) -> Floats:
     whole = lead.plus(trail)
     keep = np.where(slack.missed_by(whole), shares_to_keep(lead, trail, slack.tolerance, slack.of(whole) * 1.001), 1)
     return np.where(slack.missed_by(lead.plus(trail, keep)), 0.0, keep)
-
-
-def _typical_shortfall(cases: Cases) -> float:
-    """How much score the policy gives up, on average, when it is made to play greedy. That frees it of its units."""
-    weights, _, mean, scores = cases
-    rows = np.arange(0, len(mean), 1 + len(mean) // 20_000)
-    with np.errstate(invalid="ignore"):
-        shortfall = scores[rows].max(axis=1) - scores[rows, mean[rows].argmax(axis=1)]
-    counted = np.isfinite(shortfall) & (shortfall > 0)
-    return float(np.average(shortfall[counted], weights=weights[rows][counted])) if counted.any() else 1.0

@@ -2,7 +2,8 @@
 
     p_a is proportional to exp(-penalty_a + sum_b y[a, b] (m_a - m_b)),    y >= 0,
 
-where the penalty is how far arm a's score falls short of the best. Thinning then removes what violations are left.
+where the penalty is how far arm a's score falls short of the best that is allowed. Thinning then removes what
+violations are left.
 """
 
 import math
@@ -59,13 +60,13 @@ def soft_max(penalty: Floats, mean: Floats, prices: Floats) -> tuple[Floats, Flo
 @lean_kernel
 def _penalise(scores: Floats, mean: Floats, unit: float, closed: Flags, tolerance: float, penalty: Floats) -> None:
     for row in range(len(mean)):
-        bar, best = leading_mean(mean, row, tolerance), scores[row, 0]
-        for arm in range(1, closed.size):
-            best = max(best, scores[row, arm])
+        bar, best = leading_mean(mean, row, tolerance), -math.inf
+        for arm in range(closed.size):
+            best = max(best, -math.inf if closed[arm] & (mean[row, arm] < bar) else scores[row, arm])
         for arm in range(closed.size):
             trails = mean[row, arm] < bar
-            units = 0.0 if scores[row, arm] == best else (best - scores[row, arm]) / unit
-            units = 1.0 + trails if units == math.inf else min(units, _MOST_UNITS)
+            units = 0.0 if scores[row, arm] == best > -math.inf else (best - scores[row, arm]) / unit
+            units = min(units, _MOST_UNITS) if units < math.inf else 1.0 + trails
             penalty[row, arm] = math.inf if closed[arm] & trails else SHARPNESS * units
 
 

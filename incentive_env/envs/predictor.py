@@ -38,9 +38,7 @@ class Predictor:
     ) -> tuple[NDArray[np.int64], Any]:
         """The arms to recommend, and `state` unchanged. `deterministic` is ignored: a mode is another policy."""
         cores = _cores(self._env)
-        if self._sees_raw and np.asarray(observation, np.float32).tobytes() != b"".join(
-            core.shown.tobytes() for core in cores
-        ):
+        if self._sees_raw and not _is_latest(observation, cores):
             raise InputError("this is not the latest observation of the env that was given to as_predictor")
         arms = [player.recommend(core, self._seed) for player, core in zip(self._players, cores, strict=True)]
         return arms[0].reshape(()) if isinstance(self._env, gymnasium.Env) else np.concatenate(arms), state
@@ -70,6 +68,12 @@ class _Player:
             refresh_memory(policy, history)
         self._memory, self._last_asked = history.memory, (core.episodes, history.round)
         return draw_arms(ask(policy, history), self._rng)
+
+
+def _is_latest(observation: Any, cores: list[Core]) -> bool:
+    if len(cores) == 1 and observation is cores[0].shown:
+        return True
+    return np.asarray(observation, np.float32).tobytes() == b"".join(core.shown.tobytes() for core in cores)
 
 
 def _cores(env: Any) -> list[Core]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import incentive_env as ie
-from agents.shield import shielded_index
+from agents.shield import Shield, shielded_index
 from agents.shield.tilting import Tilting
 from incentive_env.theory.optimum import optimal_bic
 
@@ -42,7 +42,9 @@ def test_the_explorer_is_eight_times_quicker_than_initial_sampling_on_three_arms
 
 def test_ladder_starts_its_last_arm_from_rare_worlds():
     report = ie.evaluate("shielded-index", "ladder", workers=1)
-    assert (report.verdict, report.notes) == ("no-violation-found", ())
+    assert report.verdict == "no-violation-found"
+    assert [note.split(" starts")[0] for note in report.notes] == ["Exploration of arm 4"]
+    assert report.rounds.explored[99, 4] > 0.2
     assert report.regret.high < 0.4 * 30.4
 
 
@@ -62,6 +64,18 @@ def test_an_arm_out_of_reach_is_named():
 def test_an_unexplorable_arm_is_never_recommended_and_needs_no_note():
     report = ie.evaluate("shielded-explorer", ie.Instance(["uniform(0.6,0.9)", "beta(1,1)"], 15))
     assert (report.verdict, report.notes, report.rounds.told[:, 1].max()) == ("bic", (), 0)
+
+
+def test_wanting_a_closed_arm_does_not_blur_the_choice_between_the_others():
+    class Wishful(ie.ScorePolicy):
+        exact = parallel = True
+
+        def scores(self, history):
+            return history.mean + np.array([0, 0, 100])
+
+    instance = ie.Instance(["uniform(0.45,0.9)", "uniform(0.4,0.9)", "beta(1,2)"], 15)
+    shielded, greedy = (ie.evaluate(policy, instance).regret.mean for policy in (Shield(Wishful), "greedy"))
+    assert shielded == pytest.approx(greedy, abs=1e-9)
 
 
 def test_tilted_worlds_keep_the_prior_and_favour_rare_starts():
