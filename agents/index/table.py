@@ -13,7 +13,7 @@ import numpy as np
 
 from agents.index.formula import ClosedForm
 from incentive_env.model.arrays import Floats, Singles, lean_kernel
-from incentive_env.model.posteriors import Posteriors
+from incentive_env.model.posteriors import Posteriors, uniform_types
 from incentive_env.model.priors import Prior
 
 # Pulls between the deepest state kept and the frontier, where the closed form takes over.
@@ -30,7 +30,7 @@ def bonus_table(prior: Prior, depth: int, lifetimes: Floats) -> Singles:
     """Index minus posterior mean [L, S], for each of L `lifetimes`, in the S states with fewer than `depth` pulls."""
     frontier = depth + _LOOKAHEAD
     posteriors, last = Posteriors([prior], frontier), slice(states_within(frontier), None)
-    pulls, totals = (column[:, None] for column in np.tril_indices(frontier + 1))
+    pulls, totals = uniform_types(*(column[:, None] for column in np.tril_indices(frontier + 1)))
     mean, spread = posteriors.mean(pulls, totals), posteriors.std(pulls[last], totals[last])
     closed_form = ClosedForm([prior], posteriors.families)
     table = np.zeros((len(lifetimes), states_within(depth)), np.float32)

@@ -61,6 +61,8 @@ class Point(NamedTuple):
 class Solver:
     """Damped Newton steps. It starts from `guess` [K, K], and leaves there a guess for the next round."""
 
+    _point: Point
+
     def __init__(self, cases: Cases, slack: Slack, guess: Floats) -> None:
         self._cases, self._slack, self._guess = cases, slack, guess
         # About the price that starts to overrule the policy.
@@ -129,7 +131,7 @@ class Solver:
         """[K]: the arms that miss their priced targets even if recommended just where that pays."""
         totals, tolerance = prices.sum(axis=1), self._slack.tolerance
         if not totals.any():
-            return totals > 0
+            return np.zeros(totals.size, bool)
         self.passes += 1
         pays = self._cases.mean @ (np.diag(totals) - prices).T > tolerance * totals
         best = Moments.plus(*self._cases.moments(pays.astype(float), tolerance))

@@ -67,9 +67,9 @@ def polynomial_rounds() -> Finding:
     panels, steady = (by_arms, by_strength), is_polynomial((160, 320, 640), strong_blocks)
     return Finding(
         "Polynomial against exponential",
-        "The algorithm needs rounds polynomial in L, K and one over the least prior standard deviation. Hidden "
-        "exploration, whose regret is c sqrt T, can be exponential in the last two, in both c and its sample "
-        "complexity.",
+        "With sigma the narrowest prior's standard deviation, initial sampling takes poly(L, K, 1 / sigma) rounds. "
+        "For hidden exploration, both the rounds and the c in its regret of c sqrt T can grow exponentially with K "
+        "and with 1 / sigma.",
         all(is_polynomial(p.x, p.series[name]) for p in panels for name in (OURS, PAPER))
         and all(is_exponential(p.x, p.series[HIDDEN]) for p in panels)
         and all(degrees(p.x, p.series[BOUND])[1] < 0.1 for p in panels)
@@ -99,8 +99,8 @@ def strong_priors() -> Finding:
     two = _sweep("beta(0.6 s, 0.4 s) and beta(0.4 s, 0.6 s)", _STRENGTH, [5 * 2**n for n in range(9)], two_strong)
     return Finding(
         "Well-known arms",
-        "For Beta priors, one well-known (low-variance) arm costs only polynomially in its strength; two cost "
-        "exponentially in the strength of the second.",
+        "Among Beta arms, sampling them all takes rounds polynomial in the strength of the strongest prior, but "
+        "exponential in that of the next strongest.",
         is_polynomial(one.x, one.series[OURS]) and is_exponential(two.x, two.series[BOUND]),
         f"With one well-known arm, initial sampling ends up growing like {_degree(one, OURS)}. With two, L itself is "
         "exponential, so every BIC policy is. It takes different prior means: with equal ones L is 0 at any strength.",
@@ -122,8 +122,8 @@ def easy_and_hard() -> Finding:
     )
     return Finding(
         "Easy and hard priors",
-        "For priors from a finite set: if every arm can exceed every prior mean by a fixed amount, sample complexity "
-        "is linear in K. If some arm always stays a fixed amount below another's prior mean, it is exponential in K.",
+        "Let K arms share a few fixed priors. O(K) rounds sample them all if each has a chance of clearly beating "
+        "the best prior mean. Exponentially many are needed if one of them is sure to fall clearly short of it.",
         degrees(sizes, easy.series[RANDOM])[1] < 1.1 and is_exponential(sizes, hard.series[BOUND]),
         f"On the easy priors a random order ends up growing like {_degree(easy, RANDOM)}, and the sorted order like "
         f"{_degree(easy, OURS)}. On the hard ones the last arm is always below 0.6, while the others' prior mean is "

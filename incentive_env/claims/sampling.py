@@ -32,8 +32,8 @@ def explorable_arms() -> Finding:
         rows.append([mean, "yes" if instance.explorable[1] else "no", best_margin, *tried])
     return Finding(
         "Unexplorable arms",
-        "Some arms no BIC policy can ever recommend. Arm j is explorable when every arm with a strictly higher prior "
-        "mean can fall strictly below E[mu_j].",
+        "Agents will never try arm j if some arm that starts ahead of it is sure to be worth E[mu_j] or more. "
+        "Any other arm can be explored.",
         agree,
         "The incumbent's mean is 0.4 or 0.9, and the newcomer's is 0 or 1. Whoever is the first to be told to try "
         "the newcomer has at most the best margin, that after nothing but failures of the incumbent. At 0.4 it is "
@@ -61,8 +61,8 @@ def geometric_growth() -> Finding:
     on_time = all(share > p - 1e-9 for share, p in zip(tried, series["p, growth=paper"], strict=True))
     return Finding(
         "Geometric growth",
-        "The initial-sampling algorithm (explore, exploit, j-exploit) is BIC, and multiplies the probability of "
-        "having explored arm j by 1 + lambda in each phase.",
+        "Agents obey initial sampling, and with every phase the share of worlds that have explored the next arm "
+        "grows by a factor of 1 + lambda.",
         report.verdict == "bic" and on_time and abs(factors[512] - 1 - best) < 0.01 * best,
         f"On beta(2,1) and beta(1,1), with no slack, the exact engine's verdict on all {schedule.rounds} rounds is "
         f"{report.verdict}, and the share of worlds that have tried arm 1 is never below p. Under the paper's rule p "
@@ -86,7 +86,8 @@ def best_padding() -> Finding:
     by_depth = {"the j-exploit rule": earned, "lambda": [best] * len(depths)}
     return Finding(
         "The best padding",
-        "The best padding is lambda = min over j and mixtures q of earlier arms of E[(mu_j - mu_q)+].",
+        "Exploiting an explored arm j can earn lambda against all of its rivals at once, and no more. Here lambda is "
+        "the least E[(mu_j - mu_q)+], for any j and any mixture q of the arms ahead of it.",
         0.99 * best < earned[-1] <= best and max(earned) <= best and abs(min(excess) / best - 1) < 1e-3,
         f"On beta(2,1), beta(1,1) and beta(1,2), lambda is {best:.5f}, and a true mixture attains it: either rival "
         "alone allows more. What the j-exploit rule earns against the worse of the two rises to lambda from below "
@@ -117,7 +118,8 @@ def lower_bound_holds() -> Finding:
     ratios = np.divide(least, bounds).tolist()
     return Finding(
         "The lower bound",
-        "Sample complexity is at least L = max over j and mixtures q of E[mu_q - mu_j] / E[(mu_j - mu_q)+].",
+        "No BIC policy is sure to have sampled every arm in under L rounds. Here L is the greatest "
+        "E[mu_q - mu_j] / E[(mu_j - mu_q)+], for any arm j and any mixture q of the others.",
         min(ratios) >= 1 and bool(np.less_equal(least, ours).all()),
         f"The least possible number of rounds, over all BIC policies, is between {text(min(ratios))} and "
         f"{text(max(ratios))} times L here. L leaves out the time that it takes to learn the means.",

@@ -31,7 +31,7 @@ def equal_means() -> Finding:
     reports = [evaluate("thompson", Instance(arms, 20), method="exact") for arms in cases]
     return Finding(
         "Equal prior means",
-        "Thompson sampling is BIC from the start if all prior means are equal.",
+        "When no arm looks better than another beforehand, agents obey Thompson sampling from round 1.",
         [report.verdict for report in reports] == ["bic"] * len(equal) + ["not-bic"],
         "The exact engine follows 20 rounds. The first three instances have equal means, and no margin is negative. "
         "In the last the means differ by 0.0025, and the first round already fails.",
@@ -53,8 +53,8 @@ def warm_start_by_arms() -> Finding:
         slopes.append(degrees(sizes, samples)[1])
     return Finding(
         "The warm start",
-        "Otherwise it is BIC once each arm has a number of samples that depends on the priors alone. For priors "
-        "from a fixed finite set, that number grows at most linearly in K.",
+        "With unequal prior means, Thompson sampling needs a warm start to be BIC: so many samples of every arm, as "
+        "the priors dictate. If K arms share a few fixed priors, the warm start is O(K).",
         max(slopes) < 1.05,
         f"From 128 to 256 arms the true warm start is multiplied by {2 ** slopes[0]:.3g} and {2 ** slopes[1]:.3g}, "
         "where linear growth would double it. The theorem's form does grow, through the least chance of being best, "
@@ -75,7 +75,7 @@ def rising_gains() -> Finding:
         falls[policy] = int((np.diff(gain, axis=0) < -_ROUNDING).any(axis=(1, 2)).sum())
     return Finding(
         "Gains never fall",
-        "The reason: under Thompson sampling gain[t, a, b] never falls with t.",
+        "Thompson sampling's gains can only rise from round to round, so once it is BIC it stays BIC.",
         falls["thompson"] == 0,
         "These are exact gains on beta(6,4) and beta(1,1) over 60 rounds. UCB is there to show that other "
         "policies lack the property.",
@@ -96,7 +96,7 @@ def additive_price() -> Finding:
     growth = degrees(rounds, series["bic-thompson"])[1]
     return Finding(
         "The price is additive",
-        "So the price in regret is additive: the length of the warm-up, plus Thompson sampling's own O(sqrt T).",
+        "Incentives add a constant to Thompson sampling's O(sqrt T) regret: at most the rounds spent warming up.",
         price <= warm_up and growth < 0.5 and reports["bic-thompson"].violation is None,
         f"On beta(6,4) and beta(1,1) the warm-up takes {warm_up} rounds. In no round is the regret of bic-thompson "
         f"more than {price:.1f} above that of Thompson sampling with obedient agents, and at the end it grows like "

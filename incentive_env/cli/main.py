@@ -20,7 +20,7 @@ _INTERRUPTED = 130
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="incentive-env", description="Compare recommenders against Bayesian agents who obey only when it pays."
+        prog="incentive-env", description="Score recommenders whose Bayesian users are free to ignore them."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:

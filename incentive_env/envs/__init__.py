@@ -1,1 +1,1 @@
-"""Three faces over one core: a Gymnasium env, a native vector env and an SB3 VecEnv."""
+"""`IncentivizedBandit-v0`, for Gymnasium's single and vector interfaces and for Stable-Baselines3."""

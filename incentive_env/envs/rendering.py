@@ -1,4 +1,4 @@
-"""One world, as text or as a picture: each arm's posterior, the recommendation and what the agent did."""
+"""One world, as text or as a picture: the posteriors, and the arms last told and pulled."""
 
 import numpy as np
 from numpy.typing import NDArray

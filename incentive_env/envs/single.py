@@ -16,7 +16,7 @@ class IncentivizedBandit(gymnasium.Env[Any, Any]):
 
     An episode is one world: one draw of the arms' means. Agents never see its history. They judge a recommendation
     by what it has meant in that round across worlds, which they learn from the track record or from an announcement.
-    A caller can bank trust and then spend it, so train and watch here, and take scores from `incentive_env.evaluate`.
+    Both can be gamed, so the numbers to publish are those of `incentive_env.evaluate`.
 
     Options
         scenario: a name, a TOML file or an `Instance` (default "newcomer"). Or `arms`, a list of priors.
@@ -35,7 +35,7 @@ class IncentivizedBandit(gymnasium.Env[Any, Any]):
     of time left.
 
     Info: `pulled`, `obeyed`, `margin` (the least over the other arms) and `evidence` (the worlds behind the
-    decision). The last step adds the episode's `regret` and `obedience`, and is terminated, never truncated.
+    decision). Round T, which terminates the episode, also has its `regret` and `obedience`.
     """
 
     metadata = METADATA

@@ -25,10 +25,10 @@ def evaluate(
     method: str = "auto",
     workers: int | None = None,
 ) -> Report:
-    """Score `policy` against agents who obey only when it pays them to.
+    """Score `policy` with agents who act in their own interest.
 
     `policy` is anything that `make_policy` takes, and `instance` an `Instance`, a scenario's name or its file.
-    `method="auto"` takes the exact engine when it applies and is quick, and otherwise samples `worlds` worlds.
+    `method="auto"` samples `worlds` worlds, unless an exact answer is within easy reach.
     `workers` (default: every core) never changes the result.
     """
     instance, method = load_scenario(instance), one_of("method", method, METHODS)

@@ -69,7 +69,7 @@ class Instance:
 
     @cached_property
     def explorable(self) -> Flags:
-        """[K]. Arm j is explorable when every arm with a strictly higher prior mean can fall strictly below E[mu_j]."""
+        """[K]. False for an arm j if some arm that starts ahead of it is sure to be worth E[mu_j] or more."""
         means, lowest = self.prior_means[:, None], np.array([prior.support[0] for prior in self._arms])
         blocks = (self.prior_means > means + self.tolerance) & (lowest >= means - self.tolerance)
         return read_only(blocks.sum(axis=1) == 0)

@@ -3,8 +3,8 @@
     gain[a, b] = E[(m_a - m_b) 1{A = a}],    margin[a, b] = gain[a, b] / P(A = a)
 
 Told a, the agent obeys unless some margin[a, b] is negative, and otherwise pulls the b with the lowest margin.
-Agents who know the margins exactly use that as it stands. Agents who estimate them must allow for noise, since good
-policies sit at a margin of zero, and one round obeyed by luck changes all later ones:
+Agents who know the margins exactly use that as it stands. Agents who estimate them must allow for noise, since the
+best policies leave no margin to spare, and a single lucky round can unlock the rest:
 
 - They follow an arm that they trust unless a margin is convincingly negative. At first they trust every arm.
 - Refusing a trusted arm makes them wary of all. They then leave their favourite, the best prior arm, only for one

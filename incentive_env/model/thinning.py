@@ -38,8 +38,8 @@ def split_moments(
     """
     arms = mean.shape[1]
     chance, gain, squares = np.zeros((2, arms)), np.zeros((2, arms, arms)), np.zeros((2, arms, arms))
-    states = weights, weights if square_weights is None else square_weights, probabilities, mean
-    _add_moments(*map(read_only, states), tolerance, chance, gain, squares)
+    both_weights = read_only(weights), read_only(weights if square_weights is None else square_weights)
+    _add_moments(*both_weights, read_only(probabilities), read_only(mean), tolerance, chance, gain, squares)
     return Moments(chance[0], gain[0], squares[0]), Moments(chance[1], gain[1], squares[1])
 
 

@@ -123,7 +123,7 @@ def decide(
         if now != told and worlds >= WELL_EVIDENCED and convincingly_beats(agents, tally, now, told):
             firm[played, told] = True
     if changed:
-        # The record of all later rounds describes another equilibrium.
+        # Later rounds were recorded under the old decision, and no longer apply.
         marks[_KEPT_ROUNDS] = min(marks[_KEPT_ROUNDS], played + 1)
         for later in range(played + 1, len(older)):
             for cell in range(flat.size):

@@ -2,7 +2,7 @@
 
     E[m_i - m_j | i is best] = E[a_i(mu_i) - a_j(mu_j) | i is best],    a(x) = E[m | mu = x]
 
-Given mu_i = x the other arms are independent, so this is a one-dimensional integral for any number of arms.
+Conditioning on mu_i factorises the event over the other arms, which leaves one integral however many there are.
 """
 
 import math

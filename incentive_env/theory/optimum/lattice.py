@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from incentive_env.model.arrays import Floats, Ints, lean_kernel
 from incentive_env.model.errors import InputError, TooLargeError, require_memory
 from incentive_env.model.instance import Instance
+from incentive_env.model.posteriors import uniform_types
 
 Numbers = NDArray[np.uint32]
 
@@ -130,7 +131,7 @@ def _mean_table(instance: Instance, side: int) -> Floats:
     pulls, successes = np.tril_indices(side)
     columns = (np.broadcast_to(column[:, None], (pulls.size, instance.num_arms)) for column in (pulls, successes))
     table = np.zeros((instance.num_arms, side, side))
-    table[:, successes, pulls - successes] = instance.posteriors.mean(*columns).T
+    table[:, successes, pulls - successes] = instance.posteriors.mean(*uniform_types(*columns)).T
     return table
 
 

@@ -91,6 +91,6 @@ def _scale(point: Point, flow: Flow) -> Floats:
     # An arm that cannot be recommended yet has a vanishing chance, so the next round's stands in.
     chance = np.maximum(flow.chance, np.concatenate([flow.chance[1:], flow.chance[-1:]]))
     income = (point.prices * flow.win / (chance + TINY)).sum(axis=2)
-    later = np.zeros(income.shape)
+    later: Floats = np.zeros(income.shape)
     later[:-1] = income[:0:-1].cumsum(axis=0)[::-1]
     return 1 + 4 * later

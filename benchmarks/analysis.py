@@ -1,0 +1,31 @@
+"""Processor seconds that `analyze` takes on random instances, by prior family: `python benchmarks/analysis.py`."""
+
+import time
+
+import numpy as np
+
+import incentive_env as ie
+
+RNG = np.random.default_rng(0)
+FAMILIES = {
+    "Beta": lambda: f"beta({RNG.uniform(1, 8):.2f},{RNG.uniform(1, 8):.2f})",
+    "click rates": lambda: f"beta({RNG.uniform(1, 4):.2f},{RNG.uniform(100, 300):.0f})",
+    "normal": lambda: f"normal({RNG.uniform(0, 1):.2f},{RNG.uniform(0.5, 2):.2f})",
+    "discrete": lambda: f"discrete({{{RNG.uniform(0, 0.3):.2f}:0.4,0.5:0.2,{RNG.uniform(0.6, 1):.2f}:0.4}})",
+    "uniform": lambda: f"uniform({RNG.uniform(0, 0.3):.2f},{RNG.uniform(0.6, 1):.2f})",
+    "truncated normal": lambda: f"truncnorm({RNG.uniform(0.3, 0.7):.2f},{RNG.uniform(0.1, 0.3):.2f})",
+}
+
+
+def seconds(family: str, arms: int) -> float:
+    instance, start = ie.Instance([FAMILIES[family]() for _ in range(arms)], 1000), time.process_time()
+    analysis = ie.theory.analyze(instance)
+    assert None not in (analysis.padding, analysis.lower_bound, analysis.warm_start, analysis.schedule)
+    return time.process_time() - start
+
+
+if __name__ == "__main__":
+    seconds("uniform", 3)  # Load the libraries first.
+    print("| Priors, all different | 5 arms, worst of five | 50 arms |\n|---|---|---|")
+    for name in FAMILIES:
+        print(f"| {name} | {max(seconds(name, 5) for _ in range(5)):.1f} | {seconds(name, 50):.1f} |", flush=True)
