@@ -6,7 +6,9 @@ import numpy as np
 
 from incentive_env.evaluation.history import History
 from incentive_env.evaluation.policy import ScorePolicy
-from incentive_env.model.arrays import Floats
+from incentive_env.model.arrays import Floats, Ints, lean_kernel
+from incentive_env.model.instance import Instance
+from incentive_env.model.posteriors import uniform_types
 from incentive_env.model.priors import Normal
 
 
@@ -18,12 +20,21 @@ class UCB(ScorePolicy):
 
     exact = parallel = True
 
+    def prepare(self, instance: Instance) -> None:
+        self._scale = np.array([2 * prior.noise if isinstance(prior, Normal) else 1.0 for prior in instance.arms])
+
     def scores(self, history: History) -> Floats:
-        scale = np.array([2 * prior.noise if isinstance(prior, Normal) else 1.0 for prior in history.instance.arms])
-        pulls = np.maximum(history.pulls, 1.0)
-        scores: Floats = (history.totals + np.sqrt(pulls) * (math.sqrt(2 * math.log(history.round)) * scale)) / pulls
-        scores[history.pulls == 0] = np.inf
+        scores, widths = np.empty(history.pulls.shape), math.sqrt(2 * math.log(history.round)) * self._scale
+        _upper_bounds(*uniform_types(history.pulls, history.totals), widths, scores)
         return scores
+
+
+@lean_kernel
+def _upper_bounds(pulls: Ints, totals: Floats, widths: Floats, bounds: Floats) -> None:
+    for world in range(pulls.shape[0]):
+        for arm in range(pulls.shape[1]):
+            count = float(pulls[world, arm])
+            bounds[world, arm] = (totals[world, arm] + widths[arm] * math.sqrt(count)) / count if count else math.inf
 
 
 class BayesUCB(ScorePolicy):

@@ -104,7 +104,7 @@ def cores() -> Iterator[Race]:
 
 
 def sampler() -> Iterator[Race]:
-    from incentive_env.model.beta_sampler import draw_beta
+    from incentive_env.model.sampler import draw_beta, draw_normals
 
     rng, ones = np.random.default_rng(0), np.ones(2)
     pulls = rng.integers(100, size=(10_000, 2))
@@ -114,6 +114,11 @@ def sampler() -> Iterator[Race]:
         "Beta draws",
         lambda: sum(draw_beta(ones, ones, pulls, wins, rng).size for _ in range(500)),
         {"Generator.beta": lambda: sum(rng.beta(*shapes).size for _ in range(100))},
+    )
+    yield (
+        "normal draws",
+        lambda: sum(draw_normals(pulls.shape, rng).size for _ in range(2000)),
+        {"Generator.standard_normal": lambda: sum(rng.standard_normal(pulls.shape).size for _ in range(500))},
     )
 
 

@@ -2,10 +2,12 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
 from incentive_env.cli.main import main
+from incentive_env.model.posteriors import Posteriors
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
@@ -15,6 +17,16 @@ settings.load_profile("seeded")
 def reference():
     """Exact values from an independent implementation."""
     return json.loads((Path(__file__).parent / "data" / "reference.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def posterior_moments():
+    def mean_and_std(prior, pulls, totals):
+        counts, sums = np.broadcast_arrays(pulls, totals)
+        posteriors, columns = Posteriors([prior], int(counts.max())), (counts.reshape(-1, 1), sums.reshape(-1, 1))
+        return posteriors.mean(*columns).reshape(counts.shape), posteriors.std(*columns).reshape(counts.shape)
+
+    return mean_and_std
 
 
 @dataclass

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from incentive_env.model.arrays import Floats, Ints, lean_kernel, read_only
+from incentive_env.model.families import NOISE, STRENGTH, Families, posterior_variance
 from incentive_env.model.grid import LOG_1MX, LOG_WEIGHT, LOG_X, X, make_grid
-from incentive_env.model.posteriors import NOISE, STRENGTH, Families, posterior_variance, uniform_types
+from incentive_env.model.posteriors import uniform_types
 from incentive_env.model.priors import Prior
 
 # A posterior on more points than this is treated as a density.

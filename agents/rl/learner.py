@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 from agents.rl.checkpoints import cache_file, is_finished, mismatch
 from agents.rl.models import unpack
 from agents.rl.settings import ALGORITHMS, LONGEST_HORIZON, RECIPES, Settings, tuning_of
-from incentive_env.cli.options import progress_bar
 from incentive_env.envs.sb3_factory import require_rl
 from incentive_env.evaluation.history import History
 from incentive_env.evaluation.policy import Policy, prepared
@@ -24,6 +23,7 @@ from incentive_env.model.arrays import Ints
 from incentive_env.model.errors import InputError, TooLargeError, one_of, positive_number, whole_number
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
+from incentive_env.reporting.progress import progress_bar
 
 
 @dataclass(eq=False)

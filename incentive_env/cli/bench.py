@@ -48,6 +48,7 @@ def run(args: argparse.Namespace) -> int:
     from incentive_env.evaluation.printable import printable
     from incentive_env.evaluation.sweeps import FailedPolicyWarning, Sweep, sweep
     from incentive_env.model.scenarios import DEFAULT_SCENARIO, choose_instance
+    from incentive_env.reporting.progress import progress_bar
 
     instances = {
         scenario or ("custom" if args.arm else DEFAULT_SCENARIO): choose_instance(scenario, args.arm, args.horizon)
@@ -58,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     for name, instance in instances.items():
         groups.setdefault(tuple(_policies(args, instance).items()), {})[name] = instance
     seeds, boards = args.seed or [0], Sweep()
-    with options.progress_bar() as bar, warnings.catch_warnings(action="ignore", category=FailedPolicyWarning):
+    with progress_bar() as bar, warnings.catch_warnings(action="ignore", category=FailedPolicyWarning):
         task = bar.add_task("Scoring", total=sum(len(rows) * len(group) for rows, group in groups.items()) * len(seeds))
         for rows, group in groups.items():
             boards |= sweep(

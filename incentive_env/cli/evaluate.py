@@ -13,10 +13,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from incentive_env.evaluation.harness import evaluate
+    from incentive_env.reporting.progress import spinner
 
     instance = options.instance_of(args)
     options.check_out(args)
-    with options.spinner("Scoring"):
+    with spinner("Scoring"):
         report = evaluate(args.policy, instance, **options.scoring_options(args))
     if args.json:
         options.print_json(args, report.summary())

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.console import Console
-    from rich.progress import Progress
-    from rich.status import Status
 
     from incentive_env.model.instance import Instance
 
@@ -71,23 +69,3 @@ def console(args: argparse.Namespace) -> "Console":
     from rich.console import Console
 
     return Console(file=args.stdout, markup=False, emoji=False, highlight=False)
-
-
-def progress_bar() -> "Progress":
-    """A bar on standard error. Use it as a context manager."""
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-    )
-    return progress.Progress(*columns, progress.TimeElapsedColumn(), console=Console(stderr=True))
-
-
-def spinner(text: str) -> "Status":
-    """A sign of life on standard error, if that is a terminal. Use it as a context manager."""
-    from rich.console import Console
-
-    return Console(stderr=True).status(text)

@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from incentive_env.evaluation.harness import check_settings, evaluate
     from incentive_env.evaluation.policy import prepared
     from incentive_env.evaluation.registry import make_policy
+    from incentive_env.reporting.progress import spinner
 
     instance = options.instance_of(args)
     check_settings(args.worlds, args.seed, args.workers)
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(f"--{given[0]} is for the RL baselines, and {args.policy} is not one")
         if args.seed and getattr(policy, "seed", None) == 0:
             policy.seed = args.seed
-        with options.spinner("Fitting"):
+        with spinner("Fitting"):
             prepared(policy, instance)
         if in_one_zip:
             policy.policy.save(out, shield=policy.to_dict())
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
             policy.save(out)
     print(f"Saved {printable(str(out))}", file=sys.stderr)
 
-    with options.spinner("Scoring"):
+    with spinner("Scoring"):
         report = dataclasses.replace(evaluate(policy, instance, **options.scoring_options(args)), policy=args.policy)
     if args.json:
         options.print_json(args, {"path": str(out), **report.summary()})

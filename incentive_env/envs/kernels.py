@@ -8,9 +8,9 @@ from numba.core import types
 from numba.experimental import structref
 
 from incentive_env.model.arrays import Flags, Floats, Index, Ints, Singles, kernel, lean_kernel
+from incentive_env.model.families import Families, posterior_variance
 from incentive_env.model.obedience import Agents
 from incentive_env.model.observation import observe
-from incentive_env.model.posteriors import Families, posterior_variance
 from incentive_env.model.track_record import Decisions, Evidence, decide
 from incentive_env.model.worlds import Worlds, pull_arms
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 HORIZON = 1000
 _MOST_LISTED = 10
-_PREAMBLE = "# An arm stands for an item about to join its group. The priors come from beta-binomial maximum likelihood.\n"
+_PREAMBLE = "# An arm stands for an item about to join its group. Priors are by beta-binomial maximum likelihood.\n"
 _FORMATS = {"alpha": ".4g", "beta": ".4g", "mean": "#.3g", "std": "#.3g", "items": ",", "trials": ","}
 
 

@@ -1,88 +1,20 @@
 """Each arm's posterior, as a function of its pulls and its total reward."""
 
-import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from incentive_env.model.arrays import Floats, Index, Ints, kernel, lean_kernel
-from incentive_env.model.beta_sampler import draw_beta
+from incentive_env.model.arrays import Floats, Ints
 from incentive_env.model.errors import InputError
-from incentive_env.model.grid import FEW_POINTS, grid_draws, grid_moments, grid_quantiles, make_grid, mean_table
+from incentive_env.model.families import GRID_START, NOISE, OFFSET, STRENGTH, Families, fill_moments, shift_and_scale
+from incentive_env.model.grid import FEW_POINTS, grid_draws, grid_quantiles, make_grid, mean_table
 from incentive_env.model.priors import Beta, Normal, Prior
+from incentive_env.model.sampler import draw_beta, draw_normals
 from incentive_env.model.streams import new_key
 
-# The columns of `Families.arms`. A conjugate arm's posterior mean is (OFFSET + total) / (STRENGTH + pulls).
-# STRENGTH is 0 for an arm on a grid, and NOISE is 0 for Bernoulli rewards.
-OFFSET, STRENGTH, NOISE, GRID_START, GRID_STOP, TABLE_START, TABLE_DEPTH = range(7)
 _DEEPEST_TABLE = 2048
-
-
-class Families(NamedTuple):
-    """K priors as plain arrays, for kernels: `arms` is [K, 7], and points into `grids` and `tables`.
-
-    With conjugate arms alone those two are None, and Numba leaves out the code that uses them.
-    """
-
-    arms: Floats
-    grids: Floats | None
-    tables: Floats | None
-
-
-@lean_kernel
-def posterior_mean(families: Families, arm: Index, pulls: float, total: float) -> float:
-    return _mean(families.arms, families.grids, families.tables, arm, pulls, total)
-
-
-@lean_kernel
-def posterior_variance(families: Families, arm: Index, pulls: float, total: float, mean: float) -> float:
-    return _variance(families.arms, families.grids, families.tables, arm, pulls, total, mean)
-
-
-@lean_kernel
-def _mean(arms: Floats, grids: Floats | None, tables: Any, arm: Index, pulls: float, total: float) -> float:
-    if grids is not None and arms[arm, STRENGTH] == 0:
-        if pulls <= arms[arm, TABLE_DEPTH]:
-            return float(tables[int(arms[arm, TABLE_START] + pulls * (pulls + 1) / 2 + total)])
-        return grid_moments(grids, int(arms[arm, GRID_START]), int(arms[arm, GRID_STOP]), total, pulls - total)[0]
-    return float((arms[arm, OFFSET] + total) / (arms[arm, STRENGTH] + pulls))
-
-
-@lean_kernel
-def _variance(
-    arms: Floats, grids: Floats | None, tables: Any, arm: Index, pulls: float, total: float, mean: float
-) -> float:
-    if grids is not None and arms[arm, STRENGTH] == 0:
-        if pulls < arms[arm, TABLE_DEPTH]:
-            return max(mean * (_mean(arms, grids, tables, arm, pulls + 1, total + 1) - mean), 0.0)
-        return grid_moments(grids, int(arms[arm, GRID_START]), int(arms[arm, GRID_STOP]), total, pulls - total)[1]
-    if arms[arm, NOISE] > 0:
-        return float(arms[arm, NOISE] ** 2 / (arms[arm, STRENGTH] + pulls))
-    return float(mean * (1 - mean) / (arms[arm, STRENGTH] + pulls + 1))
-
-
-@kernel
-def _moments(families: Families, pulls: Ints, totals: Floats, spread: bool, out: Floats) -> None:
-    for world in range(pulls.shape[0]):
-        for arm in range(pulls.shape[1]):
-            count, total = float(pulls[world, arm]), totals[world, arm]
-            mean = posterior_mean(families, arm, count, total)
-            out[world, arm] = math.sqrt(posterior_variance(families, arm, count, total, mean)) if spread else mean
-
-
-@kernel
-def _shift_and_scale(families: Families, pulls: Ints, totals: Floats, normals: Floats) -> Floats:
-    """Turn standard `normals` into draws from Gaussian posteriors, in place."""
-    for world in range(pulls.shape[0]):
-        for arm in range(pulls.shape[1]):
-            count, total = float(pulls[world, arm]), totals[world, arm]
-            mean = posterior_mean(families, arm, count, total)
-            std = math.sqrt(posterior_variance(families, arm, count, total, mean))
-            normals[world, arm] = mean + std * normals[world, arm]
-    return normals
 
 
 def per_distinct_state(function: Callable[[Ints, Floats], Floats], pulls: Ints, totals: Floats) -> Floats:
@@ -137,7 +69,7 @@ class Posteriors:
 
     def _moment(self, pulls: Ints, totals: Floats, spread: bool) -> Floats:
         out = np.empty(pulls.shape)
-        _moments(self.families, *uniform_types(pulls, totals), spread, out)
+        fill_moments(self.families, *uniform_types(pulls, totals), spread, out)
         return out
 
     def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
@@ -145,7 +77,7 @@ class Posteriors:
         if self._all_beta:
             return draw_beta(arms[:, OFFSET], arms[:, STRENGTH] - arms[:, OFFSET], pulls, totals, rng)
         if self._all_normal:
-            return _shift_and_scale(self.families, *uniform_types(pulls, totals), rng.standard_normal(pulls.shape))
+            return _gaussian_at(arms, pulls, totals, draw_normals(pulls.shape, rng))
         draws = np.empty(pulls.shape)
         for prior, columns in self._columns.items():
             counts, sums = uniform_types(pulls[:, columns], totals[:, columns])
@@ -159,11 +91,11 @@ class Posteriors:
         if isinstance(prior, Beta):
             return draw_beta(np.array([prior.alpha]), np.array([prior.beta]), pulls, totals, rng)
         if isinstance(prior, Normal):
-            return _shift_and_scale(families, pulls, totals, rng.standard_normal(pulls.shape))
+            return _gaussian_at(families.arms, pulls, totals, draw_normals(pulls.shape, rng))
         grid, mean, std = self._grids[prior], np.empty(pulls.shape), np.empty(pulls.shape)
         if grid.shape[1] > FEW_POINTS:
-            _moments(families, pulls, totals, False, mean)
-            _moments(families, pulls, totals, True, std)
+            fill_moments(families, pulls, totals, False, mean)
+            fill_moments(families, pulls, totals, True, std)
         draws = grid_draws(grid, pulls.ravel(), totals.ravel(), mean.ravel(), std.ravel(), new_key(rng))
         return draws.reshape(pulls.shape)
 
@@ -180,10 +112,8 @@ class Posteriors:
 
     def _quantile(self, prior: Prior, pulls: Ints, totals: Floats, q: Floats) -> Floats:
         if isinstance(prior, Normal):
-            weight = prior.strength + pulls
-            return np.asarray(
-                (prior.mean * prior.strength + totals + prior.noise * weight**0.5 * special.ndtri(q)) / weight
-            )
+            arms = self.families.arms[self._columns[prior]]
+            return _gaussian_at(arms, pulls, totals, np.full(pulls.shape, special.ndtri(q)))
 
         def invert(pulls: Ints, totals: Floats) -> Floats:
             if isinstance(prior, Beta):
@@ -194,16 +124,13 @@ class Posteriors:
         return invert(pulls, totals) if q.ndim else per_distinct_state(invert, pulls, totals)
 
 
+def _gaussian_at(arms: Floats, pulls: Ints, totals: Floats, z: Floats) -> Floats:
+    shift_and_scale(arms, *uniform_types(pulls, totals), z)
+    return z
+
+
 def uniform_types(pulls: ArrayLike, totals: ArrayLike) -> tuple[Ints, Floats]:
     """Counts as contiguous read-only arrays, so that each kernel is compiled for one signature only."""
     counts, sums = np.ascontiguousarray(pulls, np.int64).view(), np.ascontiguousarray(totals, np.float64).view()
     counts.flags.writeable = sums.flags.writeable = False
     return counts, sums
-
-
-def posterior_moments(prior: Prior, pulls: ArrayLike, totals: ArrayLike) -> tuple[Floats, Floats]:
-    """One prior's posterior mean and standard deviation. `pulls` and `totals` broadcast against each other."""
-    counts, sums = np.broadcast_arrays(np.asarray(pulls, np.int64), np.asarray(totals, float))
-    posteriors = Posteriors([prior], int(counts.max(initial=0)))
-    columns = counts.reshape(-1, 1), sums.reshape(-1, 1)
-    return posteriors.mean(*columns).reshape(counts.shape), posteriors.std(*columns).reshape(counts.shape)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from incentive_env.model.arrays import Flags, Floats, kernel
+from incentive_env.model.families import Families, posterior_mean
 from incentive_env.model.instance import Instance
-from incentive_env.model.posteriors import Families, posterior_mean
 
 # Past this many pulls, the ends of the support stand in for the extreme posterior means.
 _DEEPEST = 2048

@@ -1,7 +1,6 @@
 """Where randomness comes from: generators named by purpose, and numbers looked up by position."""
 
 import hashlib
-import math
 
 import numpy as np
 
@@ -34,9 +33,3 @@ def bits_at(key: np.uint64, position: Index) -> np.uint64:
 def uniform_at(key: np.uint64, position: Index) -> float:
     """Uniform on the open interval (0, 1)."""
     return float((np.int64(bits_at(key, position) >> np.uint64(12)) + 0.5) * 2.0**-52)
-
-
-@lean_kernel
-def normal_at(key: np.uint64, position: Index) -> float:
-    """Standard normal, by the Box-Muller transform. Half a turn gives the same sines, and sooner."""
-    return math.sqrt(-2 * math.log(uniform_at(key, position))) * math.sin(math.pi * (uniform_at(~key, position) - 0.5))

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from incentive_env.model.arrays import Floats, Ints, Keys, lean_kernel
+from incentive_env.model.families import NOISE, Families, posterior_mean
 from incentive_env.model.instance import Instance
-from incentive_env.model.posteriors import NOISE, Families, posterior_mean
-from incentive_env.model.streams import generator, normal_at, uniform_at
+from incentive_env.model.sampler import normal_at
+from incentive_env.model.streams import generator, uniform_at
 
 # Worlds are drawn in blocks of this size, so that world i is the same however a run is split.
 BLOCK = 1024
@@ -136,7 +137,11 @@ def pull_arms(
 @lean_kernel
 def _add_noise(worlds: Worlds, families: Families) -> None:
     """Replace the rewards of the Gaussian arms."""
-    for world, arm in enumerate(worlds.seen.pulled):
+    cells, arms = worlds.cells.reshape(-1), np.uint64(len(families.arms))
+    for world in range(np.uint64(worlds.keys.size)):
+        arm = np.uint64(worlds.seen.pulled[world])
         if families.arms[arm, NOISE] > 0:
-            noise = normal_at(worlds.keys[world], int(worlds.cells[world, arm, _PULLS]) * len(families.arms) + arm)
-            worlds.seen.reward[world] = worlds.cells[world, arm, _TRUTH] + families.arms[arm, NOISE] * noise
+            cell = np.uint64(3) * (world * arms + arm)
+            position = np.uint64(np.int64(cells[cell + _PULLS])) * arms + arm
+            noise = families.arms[arm, NOISE] * normal_at(worlds.keys[world], position)
+            worlds.seen.reward[world] = cells[cell + _TRUTH] + noise

@@ -82,7 +82,7 @@ class _Problem:
 
     def __init__(self, lineup: Lineup, place: int, by_gaps: bool) -> None:
         counts = lineup.rivals(place)
-        self.place, self._own, self._tolerance = place, lineup.priors[place], lineup.tolerance
+        self.place, self._own = place, lineup.priors[place]
         self.rivals = [
             prior for prior, gap in zip(counts, lineup.gaps(place, list(counts)), strict=True) if gap or not by_gaps
         ]

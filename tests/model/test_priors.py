@@ -7,7 +7,6 @@ from scipy import integrate, stats
 
 import incentive_env as ie
 from incentive_env.model.best_arm import best_arm
-from incentive_env.model.posteriors import posterior_moments
 from incentive_env.model.prior_forms import as_prior
 
 FAMILIES = [
@@ -38,7 +37,7 @@ def history(arms, pulls, totals, worlds=1, horizon=1000):
         ("truncnorm(0.6,0.0001)", 0.6, 0.0001),
     ],
 )
-def test_prior_moments(text, mean, std):
+def test_prior_moments(text, mean, std, posterior_moments):
     prior = as_prior(text)
     assert (prior.mean, prior.std) == pytest.approx((mean, std), rel=1e-9)
     assert posterior_moments(prior, 0, 0) == pytest.approx((mean, std), rel=1e-7)
@@ -51,7 +50,7 @@ def test_text_form_reads_back(text):
     assert pickle.loads(pickle.dumps(prior)) == prior
 
 
-def test_conjugate_and_discrete_posteriors():
+def test_conjugate_and_discrete_posteriors(posterior_moments):
     assert posterior_moments(as_prior("beta(6,4)"), 5, 1)[0] == pytest.approx(7 / 15)
     assert posterior_moments(as_prior("normal(0.5,1,noise=2)"), 4, 6) == pytest.approx((1, math.sqrt(0.5)))
     assert posterior_moments(as_prior("discrete({0.1:0.3,0.9:0.7})"), 1, 0)[0] == pytest.approx(0.09 / 0.34)
@@ -62,7 +61,7 @@ def test_conjugate_and_discrete_posteriors():
 @pytest.mark.parametrize(
     ("pulls", "successes"), [(7, 3), (900, 500), (100_000, 40_000), (100_000, 60_000), (100_000, 90_000)]
 )
-def test_quadrature_stays_right_after_many_pulls(pulls, successes):
+def test_quadrature_stays_right_after_many_pulls(pulls, successes, posterior_moments):
     x = np.linspace(0.2, 0.6, 2_000_001)
     log = successes * np.log(x) + (pulls - successes) * np.log1p(-x)
     density = np.exp(log - log.max())
@@ -74,7 +73,7 @@ def test_quadrature_stays_right_after_many_pulls(pulls, successes):
     assert found[1] == pytest.approx(std, rel=1e-5)
 
 
-def test_frozen_scipy_distributions():
+def test_frozen_scipy_distributions(posterior_moments):
     assert as_prior(stats.beta(2, 3)) == as_prior("beta(2,3)")
     assert as_prior(stats.bernoulli(0.25)) == as_prior("discrete({0:0.75,1:0.25})")
     assert as_prior(stats.triang(0.3)).mean == pytest.approx(1.3 / 3, abs=1e-7)

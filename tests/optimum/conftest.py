@@ -1,16 +1,16 @@
 """An independent answer: the linear program over state-action probabilities, solved by HiGHS."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import optimize, sparse
 
 from incentive_env import Instance
-from incentive_env.model.posteriors import posterior_moments
 
 
-def _best_value(instance, incentives=True, sampling=False):
+def _best_value(posterior_moments, instance, incentives=True, sampling=False):
     """The most expected reward, or with `sampling` the best chance of sampling every explorable arm."""
     arms, horizon = instance.num_arms, instance.horizon
     pulls = np.arange(horizon)[:, None]
@@ -59,8 +59,8 @@ def _random_instance(seed):
 
 
 @pytest.fixture(scope="session")
-def best_value():
-    return _best_value
+def best_value(posterior_moments):
+    return partial(_best_value, posterior_moments)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,6 @@ from agents.index.formula import gaussian_bonus
 from incentive_env.evaluation.history import History
 from incentive_env.evaluation.policy import prepared
 from incentive_env.model.errors import InputError
-from incentive_env.model.posteriors import posterior_moments
 from incentive_env.theory.optimum import bayes_optimal_regret
 
 AWKWARD = [
@@ -22,7 +21,7 @@ def first_scores(policy, arms, horizon):
     return prepared(policy, instance).scores(History.from_counts(instance, 1, nothing, nothing))[0]
 
 
-def gittins_by_bisection(prior, pulls, successes, discount, depth=500):
+def gittins_by_bisection(posterior_moments, prior, pulls, successes, discount, depth=500):
     ahead = np.arange(depth + 1)[:, None]
     means = posterior_moments(prior, pulls + ahead, successes + np.minimum(ahead, ahead.T))[0]
     low, high = 0.0, 1.0
@@ -44,11 +43,11 @@ def test_published_gittins_indices():
 
 @pytest.mark.parametrize("text", ["beta(1,1)", "beta(2,200)", "uniform(0.2,0.6)", "discrete({0.3:0.9,0.45:0.1})"])
 @pytest.mark.parametrize(("pulls", "successes", "error"), [(0, 0, 0.01), (20, 7, 0.06), (120, 42, 0.1)])
-def test_bonuses_against_bisection(text, pulls, successes, error):
+def test_bonuses_against_bisection(text, pulls, successes, error, posterior_moments):
     instance = ie.Instance([text, text], 300)
     history = History.from_counts(instance, pulls + 1, [[pulls, 0]], [[successes, 0]])
     score, mean = prepared(Index(discount=0.99), instance).scores(history)[0, 0], history.mean[0, 0]
-    expected = gittins_by_bisection(instance.arms[0], pulls, successes, 0.99)
+    expected = gittins_by_bisection(posterior_moments, instance.arms[0], pulls, successes, 0.99)
     # Past the table, the closed form for atoms is rough: it only has to keep an unlikely atom in play.
     rough = pulls > 95 and instance.arms[0].atoms.size
     assert score - mean == pytest.approx(expected - mean, rel=0.5 if rough else error)

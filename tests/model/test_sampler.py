@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from incentive_env.model.beta_sampler import draw_beta
-from incentive_env.model.streams import normal_at, uniform_at
+from incentive_env.model.sampler import draw_beta, draw_normals, normal_at
+from incentive_env.model.streams import uniform_at
 
 
 def draws(alpha, beta, worlds, arms=1, rng=None):
@@ -22,6 +22,9 @@ def draws(alpha, beta, worlds, arms=1, rng=None):
         (500, 400),
         (0.5, 0.5),
         (0.2, 5),
+        (40, 0.6),
+        (0.02, 1),
+        (0.5, 1e7),
         (2, 200),
         (1.5e6, 3e6),
         (3e6, 1),
@@ -62,6 +65,22 @@ def test_calls_are_independent_and_seeded():
     first, second = draws(3, 2, 100_000, rng=rng).ravel(), draws(3, 2, 100_000, rng=rng).ravel()
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.012
     assert np.array_equal(first, draws(3, 2, 100_000).ravel())
+
+
+def test_vanishing_shapes_give_zeros_and_ones():
+    sample = draws(1e-6, 3e-6, 100_000).ravel()
+    assert sample.mean() == pytest.approx(0.25, abs=0.006)
+    assert np.mean((sample < 1e-9) | (sample > 1 - 1e-9)) > 0.999
+
+
+def test_normals_have_the_right_tails_and_are_independent():
+    sample = draw_normals((10_000_000,), np.random.default_rng(0))
+    assert stats.kstest(sample[:500_000], "norm").pvalue > 1e-3
+    for tail in (1e-2, 1e-4, 2e-6):
+        for count in ((sample < stats.norm.ppf(tail)).sum(), (sample > stats.norm.isf(tail)).sum()):
+            assert stats.binomtest(int(count), sample.size, tail).pvalue > 1e-3
+    levels = stats.norm.cdf(sample[:400_000])
+    assert stats.chi2_contingency(np.histogram2d(levels[:-1], levels[1:], bins=8)[0]).pvalue > 1e-4
 
 
 def test_reward_streams():

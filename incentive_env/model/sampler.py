@@ -1,13 +1,14 @@
-"""Beta draws several times faster than NumPy's, which are most of the cost of Thompson sampling.
+"""Beta and normal draws several times faster than NumPy's, which are most of the cost of Thompson sampling.
 
-A draw is G1 / (G1 + G2) with gammas by Marsaglia and Tsang's method: for d = shape - 1/3, a normal x and
-y = x / sqrt(9 d), propose d (1 + y)^3, and accept it with probability
+Normals come from the Box-Muller transform, with polynomials for its logarithm and sine. A Beta draw is G1 / (G1 + G2)
+with gammas by Marsaglia and Tsang's method: for d = shape - 1/3, a normal x and y = x / sqrt(9 d), propose
+d (1 + y)^3, and accept it with probability
 
     exp(3 d (log(1 + y) - y + y^2 / 2 - y^3 / 3))  >=  1 - 0.75 d y^4 / (1 + min(y, 0)).
 
 Short `float32` loops without branches, which compile to vector instructions, propose both gammas and test the bound
-on the right. The few that fail it get the exact test, and the rejected go round again. NumPy draws what is left,
-and every shape that is below 1 or too large for `float32`.
+on the right. The few that fail it get the exact test, and the rejected go round again. A shape below 1 uses
+G(shape) = G(shape + 1) U^(1 / shape). NumPy draws what is left, and every shape that is too large for `float32`.
 """
 
 import math
@@ -15,7 +16,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from incentive_env.model.arrays import Floats, Ints, Singles, kernel, vector_kernel
+from incentive_env.model.arrays import Floats, Index, Ints, Singles, kernel, vector_kernel
 from incentive_env.model.streams import bits_at, new_key, uniform_at
 
 F, I = np.float32, np.int32  # noqa: E741
@@ -36,6 +37,12 @@ def draw_beta(alpha: Floats, beta: Floats, pulls: Ints, successes: Floats, rng: 
     return draws
 
 
+def draw_normals(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    normals = np.empty(shape)
+    _fill_normals(new_key(rng), normals.ravel())
+    return normals
+
+
 @vector_kernel
 def _log(value: np.float32) -> np.float32:
     """log(2^e m) = e log 2 + 2 atanh((m - 1) / (m + 1)), with m near 1."""
@@ -47,30 +54,48 @@ def _log(value: np.float32) -> np.float32:
 
 
 @vector_kernel
+def _radius(word: np.int32) -> np.float32:
+    return F(np.sqrt(F(-2) * _log((F(I(word & 0x7FFFFFFF)) + F(0.5)) * F(2.0**-31))))
+
+
+@vector_kernel
+def _sine(x: np.float32) -> np.float32:
+    """For x between -pi / 2 and pi / 2."""
+    s = x * x
+    return F(x * (F(1) + s * (F(-0.16666657) + s * (F(8.333017e-3) + s * (F(-1.980662e-4) + s * F(2.600055e-6))))))
+
+
+@vector_kernel
+def normal_at(key: np.uint64, position: Index) -> float:
+    """Standard normal. Half a turn gives the same sines as a whole one."""
+    bits = bits_at(key, position)
+    return float(_radius(I(bits)) * _sine((F(I(bits >> np.uint64(32))) + F(0.5)) * F(math.pi * 2.0**-32)))
+
+
+@vector_kernel
+def _fill_normals(key: np.uint64, normals: Floats) -> None:
+    for i in range(normals.size):
+        normals[i] = normal_at(key, i)
+
+
+@vector_kernel
 def _propose(size: int, words: NDArray[np.int32], work: Singles) -> None:
     """From the shapes, fill in the rest. A positive slack means that the bound alone accepts."""
     for i in range(size):
-        work[_Y1 + i] = np.sqrt(F(-2) * _log((F(I(words[i] & 0x7FFFFFFF)) + F(0.5)) * F(2.0**-31)))
+        work[_Y1 + i] = _radius(words[i])
     for i in range(size):
         half = (F(I(words[_CHUNK + i] >> 14)) + F(0.5)) * F(math.pi * 2.0**-18)
-        s = half * half
-        sine = half * (F(1) + s * (F(-0.16666657) + s * (F(8.333017e-3) + s * (F(-1.980662e-4) + s * F(2.600055e-6)))))
+        s, sine, radius = half * half, _sine(half), work[_Y1 + i]
         cosine = F(1) + s * (F(-0.49999932) + s * (F(4.166399e-2) + s * (F(-1.385593e-3) + s * F(2.319439e-5))))
-        radius = work[_Y1 + i]
         work[_Y1 + i] = radius * F(2) * sine * cosine / np.sqrt(F(9) * work[_SHAPE1 + i] - F(3))
         work[_Y2 + i] = radius * (F(1) - F(2) * sine * sine) / np.sqrt(F(9) * work[_SHAPE2 + i] - F(3))
     for i in range(size):
         d1, d2, y1, y2 = work[_SHAPE1 + i] - F(1 / 3), work[_SHAPE2 + i] - F(1 / 3), work[_Y1 + i], work[_Y2 + i]
         room = F(I(words[_CHUNK + i] & _UNIFORM_MASK)) * F(1 / (_UNIFORM_MASK + 1)) * (F(1) + min(y1, y2, F(0)))
         slack = room - F(0.75) * (d1 * (y1 * y1) * (y1 * y1) + d2 * (y2 * y2) * (y2 * y2))
-        work[_SLACK + i] = slack if _suits(work[_SHAPE1 + i]) & _suits(work[_SHAPE2 + i]) else F(-1)
+        work[_SLACK + i] = slack if max(work[_SHAPE1 + i], work[_SHAPE2 + i]) < F(_LARGEST_SHAPE) else F(-1)
         v1, v2 = F(1) + y1, F(1) + y2
         work[_GAMMA1 + i], work[_GAMMA2 + i] = d1 * v1 * v1 * v1, d2 * v2 * v2 * v2
-
-
-@vector_kernel
-def _suits(shape: np.float32) -> bool:
-    return bool((shape >= F(1)) & (shape < F(_LARGEST_SHAPE)))
 
 
 @vector_kernel
@@ -79,7 +104,7 @@ def _accepts(work: Singles, i: int, uniform: float) -> bool:
     log = 0.0
     for shape, y32 in ((work[_SHAPE1 + i], work[_Y1 + i]), (work[_SHAPE2 + i], work[_Y2 + i])):
         y = np.float64(y32)
-        if not _suits(shape) or y <= -1:
+        if shape >= _LARGEST_SHAPE or y <= -1:
             return False
         log += (3.0 * shape - 1) * (math.log(1 + y) - y * (1 - y * (1 / 2 - y / 3)))
     return 1 - uniform < math.exp(log)
@@ -105,6 +130,19 @@ def _draw_chunk(size: int, key: np.uint64, bits: NDArray[np.uint64], work: Singl
 
 
 @kernel
+def _lower_shapes(
+    alpha: np.float32, beta: np.float32, pulls: Ints, successes: Floats, key: np.uint64, places: range, draws: Floats
+) -> None:
+    """Turn draws whose shapes below 1 were raised by 1 into true ones, by scaling their odds."""
+    for place in places:
+        low1, low2 = (alpha < 1) & (successes[place] == 0), (beta < 1) & (successes[place] == pulls[place])
+        if low1 | low2:
+            log1, log2 = _log(F(uniform_at(key, 2 * place))), _log(F(uniform_at(key, 2 * place + 1)))
+            against = math.exp(np.float64(low2 * log2 / beta - low1 * log1 / alpha))
+            draws[place] /= draws[place] + (1 - draws[place]) * against
+
+
+@kernel
 def _draw_most(
     alpha: Floats, beta: Floats, pulls: Ints, successes: Floats, key: np.uint64, draws: Floats
 ) -> tuple[Ints, Floats, Floats]:
@@ -119,8 +157,8 @@ def _draw_most(
         size, counts, wins = min(_CHUNK, draws.size - start), pulls[start:], successes[start:]
         prior1, prior2 = priors[0, start % arms :], priors[1, start % arms :]
         for i in range(size):
-            work[_SHAPE1 + i] = prior1[i] + F(wins[i])
-            work[_SHAPE2 + i] = prior2[i] + F(np.float64(I(counts[i])) - wins[i])
+            shape1, shape2 = prior1[i] + F(wins[i]), prior2[i] + F(np.float64(I(counts[i])) - wins[i])
+            work[_SHAPE1 + i], work[_SHAPE2 + i] = shape1 + F(shape1 < F(1)), shape2 + F(shape2 < F(1))
         for i in failed[: _draw_chunk(size, bits_at(key, start), bits, work, draws[start:], failed)]:
             left[count], shapes[0, count], shapes[1, count] = start + i, work[_SHAPE1 + i], work[_SHAPE2 + i]
             count += 1
@@ -138,6 +176,9 @@ def _draw_most(
                 count += 1
         if 2 * count >= waiting:
             break
+    for arm in range(arms):
+        if min(priors[0, arm], priors[1, arm]) < 1:
+            _lower_shapes(priors[0, arm], priors[1, arm], pulls, successes, ~key, range(arm, draws.size, arms), draws)
     first, second = np.empty(count), np.empty(count)
     for i, place in enumerate(left[:count]):
         first[i] = alpha[place % arms] + successes[place]
