@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from incentive_env.evaluation.registry import make_policy
 from incentive_env.model.arrays import Floats, Ints
 from incentive_env.model.errors import TooLargeError
 from incentive_env.model.instance import Instance
-from incentive_env.theory.hidden import hidden_plan
+from incentive_env.theory.hidden import HiddenPlan, hidden_plan
 from incentive_env.theory.magnitude import count_text
 from incentive_env.theory.planning import DEFAULT_SLACK, check_options
 from incentive_env.theory.schedule import Schedule
@@ -48,11 +49,17 @@ class HiddenExploration(SampleFirst):
     def most_states(self, instance: Instance, round: int) -> int:
         """The inner policy's own counts multiply the states."""
         states = super().most_states(instance, round)
-        with suppress(TooLargeError):
-            if states < LARGEST:
-                plan = hidden_plan(instance, slack=self.slack, depth=self.depth)
-                states *= super().most_states(instance, max(round - plan.schedule.rounds, 0) // plan.block + 1)
+        if states < LARGEST and (plan := _plan_if_any(instance, self.slack, self.depth)):
+            states *= super().most_states(instance, max(round - plan.schedule.rounds, 0) // plan.block + 1)
         return states
+
+
+@lru_cache(maxsize=1)
+def _plan_if_any(instance: Instance, slack: float, depth: int | None) -> HiddenPlan | None:
+    """A refusal is remembered too, since it can take a while and is asked for in every round."""
+    with suppress(TooLargeError):
+        return hidden_plan(instance, slack=slack, depth=depth)
+    return None
 
 
 class _Blocks(Policy):

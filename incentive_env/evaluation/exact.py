@@ -18,6 +18,8 @@ from incentive_env.model.tally import exact_tally
 # Limits on states x arms, summed over the rounds.
 QUICK = 10_000_000
 LARGEST = 2_000_000_000
+# A round's regret below this share of the tolerance for ties is rounding error.
+_ROUNDING = 1e-3
 
 
 def work(policy: Policy, instance: Instance) -> int:
@@ -111,7 +113,8 @@ def _play(policy: Policy, instance: Instance, budget: int, obedient: bool) -> Ou
         tally = exact_tally(run.told[played], run.gain[played])
         run.response[played], run.least_margin[played] = choices(agents, tally[None], False)
         taken = arms if obedient else run.response[played]
-        run.regret[played] = max(best - value[arms, taken].sum(), 0)
+        lost = best - value[arms, taken].sum()
+        run.regret[played] = lost if lost > _ROUNDING * instance.tolerance else 0
         unsampled = _unsampled(states, probabilities, taken)
         run.explored[played] = np.maximum(1 - unsampled, 0)
         if run.all_explored_by is None and not unsampled[instance.explorable].any():

@@ -13,7 +13,7 @@ from incentive_env.theory.samples import extreme_means, most_depth
 
 
 class TooDeepError(TooLargeError):
-    """More than `limit` samples of each arm are needed."""
+    """The schedule is out of reach, and needs more than `limit` samples of each arm."""
 
     def __init__(self, message: str, limit: int = 0) -> None:
         super().__init__(message)
@@ -74,7 +74,10 @@ def soonest(lineup: Lineup, least: int, phases_at: Callable[[int], int], halving
     doubles the depth while that pays, and then halves the most promising gap until none promises anything.
     With many arms or deep phases, where a depth takes long to try, it stops after a few halvings.
     """
-    phases, limit = {least: phases_at(least)}, most_depth(lineup.priors)
+    try:
+        phases, limit = {least: phases_at(least)}, most_depth(lineup.priors)
+    except TooLargeError as error:
+        raise TooDeepError(str(error), least - 1) from None
 
     def rounds(depth: int) -> tuple[int, int]:
         return depth * phases[depth], depth

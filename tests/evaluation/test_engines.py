@@ -169,3 +169,7 @@ def test_refusals_name_the_cause(policy, scenario, options, cause):
 def test_bad_answers_name_the_cause(answer, cause):
     with pytest.raises(ie.PolicyError, match=f"round 1 .*{cause}"):
         ie.evaluate(lambda history: answer, worlds=10)
+
+
+def test_no_regret_is_exactly_zero():
+    assert ie.evaluate("greedy", ie.Instance(["uniform(0,0.3)", "uniform(0.5,1)"], 40)).regret.mean == 0

@@ -121,6 +121,12 @@ def test_the_report_says_when_the_horizon_ends_first(arms, policy):
     assert "horizon ends" in report.notes[0]
 
 
+def test_a_schedule_too_long_to_count_is_played_while_its_first_phase_lasts():
+    report = ie.evaluate("hidden-exploration", ie.Instance(["beta(1e5,1e5)", "beta(1,2)"], 20))
+    assert (report.verdict, report.rounds.told[:, 1].max()) == ("bic", 0)
+    assert "horizon ends during the first phase" in report.notes[0]
+
+
 def test_a_depth_below_the_warm_start_is_noted():
     report = ie.evaluate("bic-thompson(depth=6)", ie.Instance(["beta(3,1)", "beta(1,2)"], 5))
     assert "depth of 9" in report.notes[0]
