@@ -1,4 +1,4 @@
-"""Every snippet in the manual runs, and every link in it leads somewhere."""
+"""Every snippet in the manual runs, every printout is real, and every link in it leads somewhere."""
 
 import re
 import shlex
@@ -17,14 +17,15 @@ by_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_snippets_run(page, tmp_path, monkeypatch, run_cli):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("INCENTIVE_ENV_CACHE", str(tmp_path))
-    names = {"__name__": "snippet"}
+    names, done = {"__name__": "snippet"}, None
     for language, code in re.findall(
-        r"^```(python|bash)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+        r"^```(python|bash|text)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
     ):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
-            continue
-        for command in re.findall(r"incentive-env (.*)", code):
+        elif language == "text":
+            assert code in done.out
+        for command in re.findall(r"incentive-env (.*)", code) if language == "bash" else ():
             arguments = shlex.split(command, comments=True)
             if re.search(r"#.*minute", command):
                 assert make_parser().parse_args(arguments).run
