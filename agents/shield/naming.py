@@ -26,8 +26,8 @@ def policy_named(text: str | None) -> Policy:
         return Explorer()
     if text is None or not _names_only(text) or _is_trained(policy := registered_policy(text)):
         raise InputError(
-            "its inner policy has no registered name, so hand it back: load_shield(path, policy=...). "
-            "A trained one was saved beside the shield"
+            "its inner policy has no registered name, so hand it back: agents.shield:load_shield(path, policy=...). "
+            "If it is one that saves itself, its file is beside the shield"
         )
     return policy
 

@@ -18,14 +18,11 @@ def as_text(history: History, world: int) -> str:
     lines = [_headline(history, world)]
     for arm, name in enumerate(names):
         mean = history.mean[world, arm]
-        first, last, middle = np.clip((np.array([*ends[:, arm], mean]) - low) / (high - low) * _BAR, 0, _BAR).astype(
-            int
-        )
+        places = (np.array([*ends[:, arm], mean]) - low) / (high - low) * _BAR
+        first, last, middle = places.clip(0, _BAR).astype(int)
         bar = "".join("o" if at == middle else "-" if first <= at <= last else " " for at in range(_BAR + 1))
-        lines.append(
-            f"{name:<{max(map(len, names))}} |{bar}| mean {mean:.3g}, sd {history.std[world, arm]:.2g}, "
-            f"{history.pulls[world, arm]} pulls {_marks(history, world, arm)}".rstrip()
-        )
+        numbers = f"mean {mean:.3g}, sd {history.std[world, arm]:.2g}, {_caption(history, world, arm)}"
+        lines.append(f"{name:<{max(map(len, names))}} |{bar}| {numbers}")
     return "\n".join(lines)
 
 
@@ -42,7 +39,7 @@ def as_image(history: History, world: int) -> NDArray[np.uint8]:
         colour = "tab:green" if told and pulled else "tab:red" if told else "tab:blue" if pulled else "0.65"
         axes.stairs(0.75 * mass / max(mass.max(), 1) - arm, edges, baseline=-arm, fill=True, color=colour)
         axes.plot(history.mean[world, arm], -arm, "k^")
-        axes.text(edges[1], 0.8 - arm, f"{history.pulls[world, arm]} pulls {_marks(history, world, arm)}", size=9)
+        axes.text(edges[1], 0.8 - arm, _caption(history, world, arm), size=9)
     names = [printable(name) for name in history.instance.names]
     axes.set_yticks(0.4 - np.arange(len(names)), names, parse_math=False)
     axes.set(xlim=edges[[0, -1]], ylim=(0.9 - len(names), 1), xlabel="posterior of the arm's mean")
@@ -62,9 +59,10 @@ def _headline(history: History, world: int) -> str:
     return f"{when}: recommended {told}; the agent {deed}; reward {reward:.3g}"
 
 
-def _marks(history: History, world: int, arm: int) -> str:
+def _caption(history: History, world: int, arm: int) -> str:
     marks = {"recommended": history.last_recommendation[world], "pulled": history.last_pull[world]}
-    return " ".join(f"[{name}]" for name, marked in marks.items() if marked == arm)
+    pulls, tags = history.pulls[world, arm], [f" [{name}]" for name, marked in marks.items() if marked == arm]
+    return f"{pulls} pull{'' if pulls == 1 else 's'}{''.join(tags)}"
 
 
 def _span(history: History) -> tuple[float, float]:
