@@ -7,9 +7,8 @@ import numpy as np
 from incentive_env.evaluation.history import History
 from incentive_env.evaluation.policy import ScorePolicy
 from incentive_env.model.arrays import Floats, Ints, lean_kernel
-from incentive_env.model.instance import Instance
+from incentive_env.model.families import NOISE
 from incentive_env.model.posteriors import uniform_types
-from incentive_env.model.priors import Normal
 
 
 class UCB(ScorePolicy):
@@ -20,11 +19,9 @@ class UCB(ScorePolicy):
 
     exact = parallel = True
 
-    def prepare(self, instance: Instance) -> None:
-        self._scale = np.array([2 * prior.noise if isinstance(prior, Normal) else 1.0 for prior in instance.arms])
-
     def scores(self, history: History) -> Floats:
-        scores, widths = np.empty(history.pulls.shape), math.sqrt(2 * math.log(history.round)) * self._scale
+        noise, scores = history.instance.posteriors.families.arms[:, NOISE], np.empty(history.pulls.shape)
+        widths = math.sqrt(2 * math.log(history.round)) * np.where(noise > 0, 2 * noise, 1)
         _upper_bounds(*uniform_types(history.pulls, history.totals), widths, scores)
         return scores
 

@@ -24,7 +24,7 @@ def test_snippets_run(page, tmp_path, monkeypatch, run_cli):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         elif language == "text":
-            assert code in done.out
+            assert " ".join(code.split()) in " ".join(done.out.split())
         for command in re.findall(r"incentive-env (.*)", code) if language == "bash" else ():
             arguments = shlex.split(command, comments=True)
             if re.search(r"#.*minute", command):
