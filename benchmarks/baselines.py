@@ -1,16 +1,16 @@
-"""Thompson sampling on uniform priors as a skilled user would write it, with no audit. Each returns the mean regret."""
+"""Thompson sampling on equal priors as a skilled user would write it, with no audit. Each returns the mean regret."""
 
 import numba
 import numpy as np
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def numba_loop(arms: int, horizon: int, worlds: int, rng: np.random.Generator) -> float:
+def numba_loop(arms: int, horizon: int, worlds: int, rng: np.random.Generator, prior: float = 1.0) -> float:
     regret, alpha, beta = 0.0, np.empty(arms), np.empty(arms)
     for _ in range(worlds):
-        means = rng.random(arms)
+        means = rng.beta(prior, prior, arms)
         best = means.max()
-        alpha[:] = beta[:] = 1.0
+        alpha[:] = beta[:] = prior
         for _ in range(horizon):
             chosen, highest = 0, -1.0
             for arm in range(arms):
@@ -20,6 +20,25 @@ def numba_loop(arms: int, horizon: int, worlds: int, rng: np.random.Generator) -
             success = rng.random() < means[chosen]
             alpha[chosen] += success
             beta[chosen] += 1 - success
+            regret += best - means[chosen]
+    return regret / worlds
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def gaussian_loop(arms: int, horizon: int, worlds: int, rng: np.random.Generator) -> float:
+    regret, weight, total = 0.0, np.empty(arms), np.empty(arms)
+    for _ in range(worlds):
+        means = rng.standard_normal(arms)
+        best = means.max()
+        weight[:], total[:] = 1.0, 0.0
+        for _ in range(horizon):
+            chosen, highest = 0, -np.inf
+            for arm in range(arms):
+                draw = (total[arm] + np.sqrt(weight[arm]) * rng.standard_normal()) / weight[arm]
+                if draw > highest:
+                    chosen, highest = arm, draw
+            weight[chosen] += 1
+            total[chosen] += means[chosen] + rng.standard_normal()
             regret += best - means[chosen]
     return regret / worlds
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from baselines import numba_loop, numpy_loop, pymab_run
+from baselines import gaussian_loop, numba_loop, numpy_loop, pymab_run
 
 import incentive_env as ie
 
@@ -21,8 +21,8 @@ Job = Callable[[], int]
 Race = tuple[str, Job, Mapping[str, Job]]
 
 
-def thompson(arms: int, worlds: int, workers: int = 1) -> int:
-    ie.evaluate("thompson", ie.Instance(["beta(1,1)"] * arms, 1000), worlds=worlds, method="sampled", workers=workers)
+def thompson(arms: int, worlds: int, workers: int = 1, prior: str = "beta(1,1)") -> int:
+    ie.evaluate("thompson", ie.Instance([prior] * arms, 1000), worlds=worlds, method="sampled", workers=workers)
     return 1000 * worlds
 
 
@@ -36,6 +36,13 @@ def harness() -> Iterator[Race]:
         sizes = {"Numba loop": (numba_loop, 10_000), "NumPy loop": (numpy_loop, 10_000), "pymab": (pymab_run, 200)}
         peers = {name: partial(peer_thompson, loop, arms, size // arms) for name, (loop, size) in sizes.items()}
         yield f"evaluate, Thompson sampling, K = {arms}", partial(thompson, arms, 20_000), peers
+
+
+def families() -> Iterator[Race]:
+    for prior, loop in {"beta(0.5,0.5)": partial(numba_loop, prior=0.5), "normal(0,1)": gaussian_loop}.items():
+        for arms in (2, 10):
+            peer = partial(peer_thompson, loop, arms, 10_000 // arms)
+            yield f"the same on {prior}, K = {arms}", partial(thompson, arms, 20_000, 1, prior), {"Numba loop": peer}
 
 
 def step_vector(env: gym.vector.VectorEnv[Any, Any, Any]) -> int:
@@ -131,7 +138,7 @@ def best_speeds(jobs: list[Job], repeats: int = 3) -> list[float]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (harness, envs, ppo, cores, sampler)}
+    parts = {part.__name__: part for part in (harness, families, envs, ppo, cores, sampler)}
     print("| Work | Ours, per second | Peer | Its speed | Ratio |\n|---|---|---|---|---|")
     for part in sys.argv[1:] or parts:
         for work, job, peers in parts[part]():

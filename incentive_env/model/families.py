@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from incentive_env.model.arrays import Floats, Index, Ints, kernel, lean_kernel
 from incentive_env.model.grid import grid_moments
 
@@ -63,11 +65,17 @@ def fill_moments(families: Families, pulls: Ints, totals: Floats, spread: bool, 
             out[world, arm] = math.sqrt(posterior_variance(families, arm, count, total, mean)) if spread else mean
 
 
-@lean_kernel
+@kernel
 def shift_and_scale(arms: Floats, pulls: Ints, totals: Floats, z: Floats) -> None:
     """Replace each `z` [N, K] with the point that many standard deviations above a Gaussian posterior's mean."""
-    for arm in range(pulls.shape[1]):
-        offset, strength, noise = arms[arm, OFFSET], arms[arm, STRENGTH], arms[arm, NOISE]
-        for world in range(pulls.shape[0]):
-            weight = strength + pulls[world, arm]
-            z[world, arm] = (offset + totals[world, arm] + noise * math.sqrt(weight) * z[world, arm]) / weight
+    # Rows are taken many at a time, since only a long flat loop compiles to vector instructions.
+    width = len(arms) * min(len(z), 64)
+    priors = np.empty((NOISE + 1, width))
+    for i in range(width):
+        for column in range(NOISE + 1):
+            priors[column, i] = arms[i % len(arms), column]
+    for start in range(0, z.size, max(width, 1)):
+        counts, sums, points = pulls.ravel()[start:], totals.ravel()[start:], z.ravel()[start : start + width]
+        for i in range(points.size):
+            weight = priors[STRENGTH, i] + counts[i]
+            points[i] = (priors[OFFSET, i] + sums[i] + priors[NOISE, i] * math.sqrt(weight) * points[i]) / weight
