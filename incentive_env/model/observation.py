@@ -33,16 +33,31 @@ def observe(
     scale: tuple[float, float], pulls: Ints, mean: Floats, std: Floats, played: int, horizon: int, out: Singles
 ) -> None:
     """Write the observations after `played` rounds into `out`, which is flat, with N (3 K + 1) entries."""
-    arms, width = np.uint64(pulls.shape[1]), np.uint64(3 * pulls.shape[1] + 1)
-    origin, per_unit, per_round, left = scale[0], 1 / scale[1], 1 / max(played, 1), 1 - played / horizon
-    # A few rows at a time stay in the cache while their columns are filled.
-    for first in range(0, len(pulls), 128):
-        rows = range(np.uint64(first), np.uint64(min(first + 128, len(pulls))))
+    flat, times = (pulls.reshape(-1), mean.reshape(-1), std.reshape(-1)), (1 / max(played, 1), 1 - played / horizon)
+    # With the number of arms as a constant, the compiler unrolls the inner loop.
+    if pulls.shape[1] == 2:
+        _observe(scale, *flat, *times, out, np.uint64(2))
+    else:
+        _observe(scale, *flat, *times, out, np.uint64(pulls.shape[1]))
+
+
+@lean_kernel
+def _observe(
+    scale: tuple[float, float],
+    pulls: Ints,
+    mean: Floats,
+    std: Floats,
+    per_round: float,
+    left: float,
+    out: Singles,
+    arms: np.uint64,
+) -> None:
+    origin, per_unit, last = scale[0], 1 / scale[1], np.uint64(3) * arms
+    for world in range(np.uint64(pulls.size) // arms):
+        row = world * (last + np.uint64(1))
         for arm in range(arms):
-            for world in rows:
-                place = world * width + arm
-                out[place] = min(max((mean[world, arm] - origin) * per_unit, -_BOUND), _BOUND)
-                out[place + arms] = min(std[world, arm] * per_unit, _BOUND)
-                out[place + arms + arms] = pulls[world, arm] * per_round
-        for world in rows:
-            out[world * width + width - np.uint64(1)] = left
+            cell, place = world * arms + arm, row + arm
+            out[place] = min(max((mean[cell] - origin) * per_unit, -_BOUND), _BOUND)
+            out[place + arms] = min(std[cell] * per_unit, _BOUND)
+            out[place + arms + arms] = pulls[cell] * per_round
+        out[row + last] = left
