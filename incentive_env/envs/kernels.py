@@ -61,7 +61,12 @@ def _observe(state: State, played: int, observations: Singles) -> None:
 @kernel
 def step(handle: Any, played: int, actions: Ints, observations: Singles) -> bool:
     """Play the round after `played`. Returns False, having done nothing, if an action is not an arm."""
-    state, stray = handle.state, False
+    return _step(handle.state, played, actions, observations)
+
+
+@lean_kernel
+def _step(state: State, played: int, actions: Ints, observations: Singles) -> bool:
+    stray = False
     for world in range(actions.size):
         stray |= (actions[world] < 0) | (actions[world] >= state.first_pulls.size)
     if stray:
@@ -94,7 +99,7 @@ def step_one(handle: Any, played: int, action: int, observation: Singles) -> tup
     """Returns the reward, the arm pulled, the margin and the evidence."""
     state = handle.state
     state.action[0] = action
-    step(handle, played, state.action, observation)
+    _step(state, played, state.action, observation)
     response, margin, evidence = state.decisions
     return state.worlds.seen.reward[0], response[played, action], margin[played, action], evidence[played, action]
 
