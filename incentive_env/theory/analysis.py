@@ -89,6 +89,9 @@ class Analysis:
 
         return plain_text(self)
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
 
 def analyze(
     instance: Scenario = DEFAULT_SCENARIO,
