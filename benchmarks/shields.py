@@ -1,6 +1,6 @@
 """The figures in docs/shield.md: `python benchmarks/shields.py regret|small|explorer|obedience`.
 
-`obedience [POLICY SEEDS SCENARIO...]` plays 200,000 worlds for each fit, which takes about an hour in full.
+`obedience [POLICY SEEDS SCENARIO...]` plays 200,000 worlds for each fit, which takes about an hour for each policy.
 """
 
 import sys
