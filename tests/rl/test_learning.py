@@ -7,14 +7,10 @@ from agents.rl import ppo
 
 
 def test_shaped_ppo_learns_to_explore_and_be_obeyed():
-    """Greedy has regret 4.9, and an untrained policy 9.1.
-
-    About one run in seven falls short at this budget, and rounding on another processor decides which, so a second
-    seed stands by.
-    """
-    learners = (ppo("shaped", steps=1_200_000, gae_lambda=0.5, seed=seed) for seed in (0, 1))
-    reports = (ie.evaluate(learner, "newcomer", method="sampled", worlds=10_000) for learner in learners)
-    assert any(report.regret.mean < 4.2 and report.obedience > 0.95 for report in reports)
+    """Greedy has regret 4.9, and an untrained policy 9.1. At this small budget a low `gae_lambda` is steadier."""
+    report = ie.evaluate(ppo("shaped", steps=1_200_000, gae_lambda=0.5), "newcomer", method="sampled", worlds=10_000)
+    assert report.regret.mean < 4.2
+    assert report.obedience > 0.95
 
 
 @pytest.mark.parametrize(
