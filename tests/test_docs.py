@@ -25,13 +25,14 @@ def test_snippets_run(page, tmp_path, monkeypatch, run_cli):
             exec(compile(code, page.name, "exec"), names)
         elif language == "text":
             assert " ".join(code.split()) in " ".join(done.out.split())
-        for command in re.findall(r"incentive-env (.*)", code) if language == "bash" else ():
-            arguments = shlex.split(command, comments=True)
-            if re.search(r"#.*minute", command):
-                assert make_parser().parse_args(arguments).run
-            else:
-                done = run_cli(*arguments)
-                assert done.status == 0, done.err
+        else:
+            for command in re.findall(r"incentive-env (.*)", code):
+                arguments = shlex.split(command, comments=True)
+                if re.search(r"#.*minute", command):
+                    assert make_parser().parse_args(arguments).run
+                else:
+                    done = run_cli(*arguments)
+                    assert done.status == 0, done.err
 
 
 @by_page
