@@ -7,7 +7,7 @@ import sys
 import time
 
 import incentive_env as ie
-from incentive_env.evaluation.policy import prepared
+from incentive_env.policy.interface import prepared
 
 INSTANCES = {
     "3 Beta": ["beta(5,3)", "beta(3,3)", "beta(1.5,2)"],

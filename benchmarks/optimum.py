@@ -7,7 +7,7 @@ import numpy as np
 
 import incentive_env as ie
 from incentive_env.model.scenarios import SCENARIOS
-from incentive_env.theory.optimum import bayes_optimal_regret, least_sample_complexity, optimal_bic
+from incentive_env.optimum import bayes_optimal_regret, least_sample_complexity, optimal_bic
 
 SOLVED = [
     SCENARIOS["newcomer"],

@@ -111,7 +111,7 @@ def cores() -> Iterator[Race]:
 
 
 def sampler() -> Iterator[Race]:
-    from incentive_env.model.sampler import draw_beta, draw_normals
+    from incentive_env.beliefs.sampler import draw_beta, draw_normals
 
     rng, ones = np.random.default_rng(0), np.ones(2)
     pulls = rng.integers(100, size=(10_000, 2))

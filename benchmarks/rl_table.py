@@ -16,7 +16,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import incentive_env as ie
-from agents.rl.settings import ALGORITHMS, RECIPES
+from incentive_agents.rl.settings import ALGORITHMS, RECIPES
 from incentive_env.reporting.panels import line_style
 
 ROWS = [*product(["newcomer"], ALGORITHMS), ("trio", "ppo")]

@@ -10,8 +10,8 @@ import gymnasium as gym
 import numpy as np
 
 import incentive_env as ie
-from incentive_env.evaluation.policy import prepared
-from incentive_env.theory.optimum import least_sample_complexity, optimal_bic
+from incentive_env.optimum import least_sample_complexity, optimal_bic
+from incentive_env.policy.interface import prepared
 
 BASELINES = ["greedy", "bic-thompson", "hidden-exploration"]
 SHIELDS = ["shielded-index", "shielded-thompson", "shielded-explorer"]

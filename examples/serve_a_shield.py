@@ -3,7 +3,7 @@
 import numpy as np
 
 import incentive_env as ie
-from agents.shield import load_shield, shielded_index
+from incentive_agents.shield import load_shield, shielded_index
 
 instance = ie.Instance({"favourite": "beta(6,4)", "newcomer": "beta(1,1)"}, horizon=100)
 shielded_index().fit(instance).save("shield.json")

@@ -7,7 +7,7 @@ import torch
 from stable_baselines3 import PPO
 
 import incentive_env as ie
-from agents.rl import HarnessCallback
+from incentive_agents.rl import HarnessCallback
 
 torch.set_num_threads(1)
 

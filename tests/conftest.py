@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from incentive_env.beliefs.posteriors import Posteriors
 from incentive_env.cli.main import main
-from incentive_env.model.posteriors import Posteriors
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")

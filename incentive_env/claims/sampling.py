@@ -7,9 +7,9 @@ import numpy as np
 from incentive_env.claims.finding import Cell, Finding, Panel, text
 from incentive_env.evaluation.harness import evaluate
 from incentive_env.model.instance import Instance
+from incentive_env.optimum import least_sample_complexity
 from incentive_env.theory.constants import Constant, lower_bound, padding
 from incentive_env.theory.fine import coarse_law
-from incentive_env.theory.optimum import least_sample_complexity
 from incentive_env.theory.planning import sampling_schedule
 from incentive_env.theory.samples import extreme_means
 from incentive_env.theory.threshold import Contest, threshold

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from incentive_env.cli import options
 
 if TYPE_CHECKING:
-    from incentive_env.evaluation.sweeps import Sweep
+    from incentive_env.comparison.sweeps import Sweep
     from incentive_env.model.instance import Instance
 
 # The slowest come first, so that the cores finish together.
@@ -45,10 +45,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from incentive_env.evaluation.printable import printable
-    from incentive_env.evaluation.sweeps import FailedPolicyWarning, Sweep, sweep
+    from incentive_env.comparison.sweeps import FailedPolicyWarning, Sweep, sweep
     from incentive_env.model.scenarios import DEFAULT_SCENARIO, choose_instance
     from incentive_env.reporting.progress import progress_bar
+    from incentive_env.support.printable import printable
 
     instances = {
         scenario or ("custom" if args.arm else DEFAULT_SCENARIO): choose_instance(scenario, args.arm, args.horizon)
@@ -87,9 +87,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _policies(args: argparse.Namespace, instance: "Instance") -> dict[str, str]:
+    from incentive_env.comparison.sweeps import OPTIMAL
     from incentive_env.envs.sb3_factory import require_rl
-    from incentive_env.evaluation.sweeps import OPTIMAL
-    from incentive_env.theory.optimum import is_quick
+    from incentive_env.optimum import is_quick
 
     if args.rl:
         require_rl()

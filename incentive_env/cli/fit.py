@@ -6,8 +6,8 @@ import sys
 import warnings
 
 from incentive_env.cli import options
-from incentive_env.evaluation.printable import printable
-from incentive_env.model.errors import whole_number
+from incentive_env.support.errors import whole_number
+from incentive_env.support.printable import printable
 
 _KEYWORDS = ("group", "successes", "trials", "item", "outcome", "threshold", "decimal", "encoding")
 

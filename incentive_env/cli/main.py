@@ -11,8 +11,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from incentive_env.cli.options import USAGE_ERROR
-from incentive_env.evaluation.printable import printable
-from incentive_env.model.errors import describe
+from incentive_env.support.errors import describe
+from incentive_env.support.printable import printable
 
 COMMANDS = ("bench", "evaluate", "analyze", "train", "fit", "reproduce")
 _INTERRUPTED = 130

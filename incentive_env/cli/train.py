@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from incentive_env.cli import options
-from incentive_env.evaluation.printable import printable
-from incentive_env.model.errors import InputError
+from incentive_env.support.errors import InputError
+from incentive_env.support.printable import printable
 
 _SUFFIXES = (".zip", ".json")
 _RL_OPTIONS = ("steps", "seconds", "tensorboard")
@@ -31,9 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from incentive_env.adapters.registry import make_policy
     from incentive_env.evaluation.harness import check_settings, evaluate
-    from incentive_env.evaluation.policy import prepared
-    from incentive_env.evaluation.registry import make_policy
+    from incentive_env.policy.interface import prepared
     from incentive_env.reporting.progress import spinner
 
     instance = options.instance_of(args)

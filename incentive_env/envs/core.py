@@ -10,17 +10,17 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
+from incentive_env.audit.estimation import make_agents
+from incentive_env.audit.track_record import Decisions, TrackRecord
+from incentive_env.beliefs.best_arm import best_arm
 from incentive_env.envs import kernels
-from incentive_env.evaluation.history import History
-from incentive_env.model.arrays import Floats, Singles, read_only
-from incentive_env.model.best_arm import best_arm
-from incentive_env.model.errors import InputError, one_of, require_memory, whole_number
 from incentive_env.model.instance import Instance
-from incentive_env.model.obedience import make_agents
-from incentive_env.model.observation import observation_scale, observation_space
 from incentive_env.model.scenarios import Scenario, choose_instance
-from incentive_env.model.track_record import Decisions, TrackRecord
-from incentive_env.model.worlds import Seen, bytes_per_world, empty_worlds, redraw
+from incentive_env.policy.history import History
+from incentive_env.simulation.observation import observation_scale, observation_space
+from incentive_env.simulation.worlds import Seen, bytes_per_world, empty_worlds, redraw
+from incentive_env.support.arrays import Floats, Singles, read_only
+from incentive_env.support.errors import InputError, one_of, require_memory, whole_number
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
 _ANNOUNCEMENT_WORLDS = 50_000
@@ -64,7 +64,7 @@ class Core:
         self._record = TrackRecord(instance, self._memory, self.horizon if self._tracked else 0)
         self.state = kernels.State(
             worlds=empty_worlds(instance, size),
-            families=instance.posteriors.families,
+            families=instance.beliefs.families,
             scale=observation_scale(instance),
             agents=make_agents(instance),
             evidence=self._record.evidence,

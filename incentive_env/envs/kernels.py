@@ -7,12 +7,13 @@ import numpy as np
 from numba.core import types
 from numba.experimental import structref
 
-from incentive_env.model.arrays import Flags, Floats, Index, Ints, Singles, kernel, lean_kernel
-from incentive_env.model.families import Families, posterior_variance
-from incentive_env.model.obedience import Agents
-from incentive_env.model.observation import observe
-from incentive_env.model.track_record import Decisions, Evidence, decide
-from incentive_env.model.worlds import Worlds, pull_arms
+from incentive_env.audit.estimation import Agents
+from incentive_env.audit.track_record import Decisions, Evidence, decide
+from incentive_env.beliefs.families import Families, posterior_variance
+from incentive_env.simulation.observation import observe
+from incentive_env.simulation.worlds import Worlds, pull_arms
+from incentive_env.support.arrays import Flags, Floats, Index, Ints, Singles
+from incentive_env.support.kernels import kernel, lean_kernel
 
 
 class State(NamedTuple):

@@ -6,12 +6,12 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from incentive_env.adapters.registry import make_policy
 from incentive_env.envs.core import Core
-from incentive_env.evaluation.policy import Policy, ask, draw_arms, prepared, refresh_memory
-from incentive_env.evaluation.registry import make_policy
-from incentive_env.model.arrays import Ints
-from incentive_env.model.errors import InputError
-from incentive_env.model.streams import generator
+from incentive_env.policy.interface import Policy, ask, draw_arms, prepared, refresh_memory
+from incentive_env.support.arrays import Ints
+from incentive_env.support.errors import InputError
+from incentive_env.support.streams import generator
 
 
 def as_predictor(policy: object, env: Any, seed: int | None = None) -> "Predictor":

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from incentive_env.evaluation.history import History
-from incentive_env.evaluation.printable import printable
-from incentive_env.model.arrays import Floats
+from incentive_env.policy.history import History
+from incentive_env.support.arrays import Floats
+from incentive_env.support.printable import printable
 
 _BAR = 30
 _LEVELS = (np.arange(2000) + 0.5) / 2000
@@ -74,4 +74,4 @@ def _span(history: History) -> tuple[float, float]:
 def _quantiles(history: History, world: int, levels: Floats) -> Floats:
     """[levels, K]."""
     rows = np.full(levels.size, world)
-    return history.instance.posteriors.quantile(history.pulls[rows], history.totals[rows], levels[:, None])
+    return history.instance.beliefs.quantile(history.pulls[rows], history.totals[rows], levels[:, None])

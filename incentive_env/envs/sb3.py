@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from incentive_env.envs.core import METADATA, make_core
-from incentive_env.model.arrays import Singles
-from incentive_env.model.errors import InputError
+from incentive_env.support.arrays import Singles
+from incentive_env.support.errors import InputError
 
 
 class IncentivizedBanditVecEnv(VecEnv):

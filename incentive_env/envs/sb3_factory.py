@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from incentive_env.model.errors import InputError
+from incentive_env.support.errors import InputError
 
 if TYPE_CHECKING:
     from incentive_env.envs.sb3 import IncentivizedBanditVecEnv

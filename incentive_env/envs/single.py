@@ -8,7 +8,7 @@ import numpy as np
 
 from incentive_env.envs import kernels
 from incentive_env.envs.core import METADATA, make_core
-from incentive_env.model.arrays import Singles
+from incentive_env.support.arrays import Singles
 
 
 class IncentivizedBandit(gymnasium.Env[Any, Any]):

@@ -8,8 +8,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from incentive_env.envs.core import METADATA, make_core
-from incentive_env.model.arrays import Flags, Floats, Singles
-from incentive_env.model.errors import InputError, one_of
+from incentive_env.support.arrays import Flags, Floats, Singles
+from incentive_env.support.errors import InputError, one_of
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name.lower().replace("_", "-"))}
 

@@ -1,1 +1,1 @@
-"""The harness: the policy interface, the two engines, the audit and reports."""
+"""Scoring one policy: the exact and the sampled engine."""

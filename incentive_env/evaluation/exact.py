@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from incentive_env.evaluation.choosing import as_probabilities, checked
-from incentive_env.evaluation.history import History
+from incentive_env.audit.estimation import choices, make_agents
+from incentive_env.audit.tally import exact_tally
+from incentive_env.beliefs.best_arm import best_arm
 from incentive_env.evaluation.outcome import Outcome, rounds_of
-from incentive_env.evaluation.policy import Policy
-from incentive_env.evaluation.report import Interval, Report, Setting, Violation
 from incentive_env.evaluation.states import States
-from incentive_env.model.arrays import Floats, Ints
-from incentive_env.model.best_arm import best_arm
-from incentive_env.model.errors import InputError, PolicyError, TooLargeError
 from incentive_env.model.instance import Instance
-from incentive_env.model.obedience import choices, make_agents
-from incentive_env.model.tally import exact_tally
+from incentive_env.policy.answers import as_probabilities, checked
+from incentive_env.policy.history import History
+from incentive_env.policy.interface import Policy
+from incentive_env.results.report import Interval, Report, Setting, Violation
+from incentive_env.support.arrays import Floats, Ints
+from incentive_env.support.errors import InputError, PolicyError, TooLargeError
 
 # Limits on states x arms, summed over the rounds.
 QUICK = 10_000_000
@@ -114,7 +114,7 @@ def _play(policy: Policy, instance: Instance, budget: int, obedient: bool) -> Ou
         run.response[played], run.least_margin[played] = choices(agents, tally[None], False)
         taken = arms if obedient else run.response[played]
         lost = best - value[arms, taken].sum()
-        run.regret[played] = lost if lost > _ROUNDING * instance.tolerance else 0
+        run.regret[played] = lost if lost > _ROUNDING * instance.tie_tolerance else 0
         unsampled = _unsampled(states, probabilities, taken)
         run.explored[played] = np.maximum(1 - unsampled, 0)
         if run.all_explored_by is None and not unsampled[instance.explorable].any():

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from incentive_env.evaluation.report import Rounds
-from incentive_env.model.arrays import Floats, Ints
+from incentive_env.results.report import Rounds
+from incentive_env.support.arrays import Floats, Ints
 
 
 @dataclass

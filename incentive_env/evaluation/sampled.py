@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from incentive_env.evaluation.audit import add_to_window, audit, rivals_of, window_ends
-from incentive_env.evaluation.batch import Batch, batch_spans
+from incentive_env.audit.audit import add_to_window, audit, rivals_of, window_ends
+from incentive_env.audit.estimation import UNDECIDED, Agents, choices, end_trust, make_agents, respond, trusting_mood
+from incentive_env.audit.tally import SUM, add_to_tally, tally_shape
 from incentive_env.evaluation.outcome import Outcome, rounds_of
-from incentive_env.evaluation.policy import Policy, ask, draw_arms
-from incentive_env.evaluation.report import Interval, Report, Setting
-from incentive_env.model.arrays import Flags, Floats, Ints
-from incentive_env.model.errors import require_memory
+from incentive_env.evaluation.rollout import Rollout, rollout_spans
 from incentive_env.model.instance import Instance
-from incentive_env.model.obedience import UNDECIDED, Agents, choices, end_trust, make_agents, respond, trusting_mood
-from incentive_env.model.tally import SUM, add_to_tally, tally_shape
-from incentive_env.model.worlds import bytes_per_world
+from incentive_env.policy.interface import Policy, ask, draw_arms
+from incentive_env.results.report import Interval, Report, Setting
+from incentive_env.simulation.worlds import bytes_per_world
+from incentive_env.support.arrays import Flags, Floats, Ints
+from incentive_env.support.errors import require_memory
 
 # Fills in one round's response [K], given the rounds played and that round's tally.
 Rule = Callable[[int, Floats, Ints], None]
@@ -104,7 +104,7 @@ class _Run:
 
     def __init__(self, policy: Policy, instance: Instance, worlds: int, seed: int, workers: int) -> None:
         self._policy, self._instance, self._worlds, self._seed = policy, instance, worlds, seed
-        self._spans = batch_spans(policy, instance, worlds)
+        self._spans = rollout_spans(policy, instance, worlds)
         self._agents = make_agents(instance)
         self._pool, self._stopped, self._replays = ThreadPoolExecutor(workers), Event(), count(1)
         self._map: Callable[..., Any] = self._pool.map if min(workers, len(self._spans)) > 1 else map
@@ -126,7 +126,7 @@ class _Run:
 
     def _obeyed_batch(self, span: tuple[int, int]) -> _Audited:
         instance, policy = self._instance, self._policy
-        batch, sums = Batch(policy, instance, self._seed, "score", *span), _Sums.zeros(instance)
+        batch, sums = Rollout(policy, instance, self._seed, "score", *span), _Sums.zeros(instance)
         obey, rivals, mean = np.arange(instance.num_arms), rivals_of(instance), batch.worlds.mean
         window, window_squares = np.zeros((len(mean), *rivals.shape), np.float32), []
         possible, ends = np.zeros(sums.first_pulls.shape, bool), set(window_ends(instance.horizon))
@@ -168,7 +168,7 @@ class _Run:
         """All worlds in lockstep, since the agents of each round judge by all of them."""
         instance, policy, replay = self._instance, self._policy, next(self._replays)
         require_memory(self._worlds * bytes_per_world(instance.num_arms), f"replaying {self._worlds:,} worlds together")
-        batches = [Batch(policy, instance, self._seed, "score", *span, replay) for span in self._spans]
+        batches = [Rollout(policy, instance, self._seed, "score", *span, replay) for span in self._spans]
         sums, response = _Sums.zeros(instance), np.empty((instance.horizon, instance.num_arms), np.int64)
         told: list[Ints] = [np.empty(0, np.int64)] * len(batches)
 

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from incentive_env.evaluation.history import History, LastRound
-from incentive_env.evaluation.policy import Policy, coin_rows
-from incentive_env.model.arrays import Floats, Ints, Keys, kernel, lean_kernel, read_only
-from incentive_env.model.errors import PolicyError, require_memory
 from incentive_env.model.instance import Instance
-from incentive_env.model.streams import bits_at
+from incentive_env.policy.history import History, LastRound
+from incentive_env.policy.interface import Policy, coin_rows
+from incentive_env.support.arrays import Floats, Ints, Keys, read_only
+from incentive_env.support.errors import PolicyError, require_memory
+from incentive_env.support.kernels import kernel, lean_kernel
+from incentive_env.support.streams import bits_at
 
 
 class States:

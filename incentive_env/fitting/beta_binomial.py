@@ -11,9 +11,9 @@ import math
 import numpy as np
 from scipy import optimize, special
 
-from incentive_env.model.arrays import Floats
-from incentive_env.model.errors import InputError
-from incentive_env.model.priors import Beta
+from incentive_env.beliefs.priors import Beta
+from incentive_env.support.arrays import Floats
+from incentive_env.support.errors import InputError
 
 FEWEST_ITEMS = 5
 FEWEST_MIXED = 3

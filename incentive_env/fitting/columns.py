@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from incentive_env.model.arrays import Flags
-from incentive_env.model.errors import InputError, one_of
+from incentive_env.support.arrays import Flags
+from incentive_env.support.errors import InputError, one_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame

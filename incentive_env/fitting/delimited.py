@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from incentive_env.fitting.columns import Column, find_columns, folded
-from incentive_env.model.errors import InputError, require_memory
+from incentive_env.support.errors import InputError, require_memory
 
 _SEPARATORS = ",;\t|"
 _MOST_LINES_ABOVE = 100

@@ -13,7 +13,7 @@ from incentive_env.fitting.delimited import file_columns
 from incentive_env.fitting.fitted import FittedPriors, GroupSize
 from incentive_env.fitting.items import Items, check_no_total, items_by_group, usable_rows
 from incentive_env.fitting.numbers import read_counts, read_outcomes
-from incentive_env.model.errors import InputError, finite_number, one_of
+from incentive_env.support.errors import InputError, finite_number, one_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rich.table import Table
 from rich.text import Text
 
-from incentive_env.evaluation.files import write_atomically
-from incentive_env.evaluation.printable import printable
-from incentive_env.model.errors import InputError
+from incentive_env.beliefs.priors import Beta
 from incentive_env.model.instance import Instance
-from incentive_env.model.priors import Beta
 from incentive_env.model.scenario_file import SUFFIX, scenario_text
 from incentive_env.reporting.terminal import plain_text
+from incentive_env.support.errors import InputError
+from incentive_env.support.files import write_atomically
+from incentive_env.support.printable import printable
 
 if TYPE_CHECKING:
     from pandas import DataFrame

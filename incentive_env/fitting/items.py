@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from incentive_env.fitting.columns import Column
-from incentive_env.model.arrays import Flags, Floats, Ints
-from incentive_env.model.errors import InputError, TooLargeError
+from incentive_env.support.arrays import Flags, Floats, Ints
+from incentive_env.support.errors import InputError, TooLargeError
 
 MOST_GROUPS = 10_000
 # Among fewer items, one could equal the sum of the others by chance.

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from incentive_env.fitting.columns import Column, flags
-from incentive_env.model.arrays import Floats
-from incentive_env.model.errors import InputError
+from incentive_env.support.arrays import Floats
+from incentive_env.support.errors import InputError
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", "-")
 _YES = ("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai", "verdadero")

@@ -1,1 +1,1 @@
-"""The model: priors, instances, worlds and the obedience rule."""
+"""Instances, and the scenarios and files that name them."""

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from incentive_env.model.arrays import Flags, Floats, read_only
-from incentive_env.model.errors import InputError, TooLargeError, whole_number
-from incentive_env.model.posteriors import Posteriors
-from incentive_env.model.prior_forms import as_prior
-from incentive_env.model.priors import Prior
+from incentive_env.beliefs.posteriors import Posteriors
+from incentive_env.beliefs.prior_forms import as_prior
+from incentive_env.beliefs.priors import Prior
+from incentive_env.support.arrays import Flags, Floats, read_only
+from incentive_env.support.errors import InputError, TooLargeError, whole_number
 
 LONGEST_HORIZON = 10**9
 
@@ -63,7 +63,7 @@ class Instance:
         return read_only(np.array([prior.mean for prior in self._arms]))
 
     @cached_property
-    def tolerance(self) -> float:
+    def tie_tolerance(self) -> float:
         """Means or margins that differ by less than this are tied: it stands well above rounding error."""
         return 1e-11 * max(abs(prior.mean) + prior.std for prior in self._arms)
 
@@ -71,11 +71,11 @@ class Instance:
     def explorable(self) -> Flags:
         """[K]. False for an arm j if some arm that starts ahead of it is sure to be worth E[mu_j] or more."""
         means, lowest = self.prior_means[:, None], np.array([prior.support[0] for prior in self._arms])
-        blocks = (self.prior_means > means + self.tolerance) & (lowest >= means - self.tolerance)
+        blocks = (self.prior_means > means + self.tie_tolerance) & (lowest >= means - self.tie_tolerance)
         return read_only(blocks.sum(axis=1) == 0)
 
     @cached_property
-    def posteriors(self) -> Posteriors:
+    def beliefs(self) -> Posteriors:
         return Posteriors(self._arms, self._horizon)
 
     def to_dict(self) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from typing import Any
 
 import tomli_w
 
-from incentive_env.model.errors import InputError, one_of, whole_number
 from incentive_env.model.instance import Instance
+from incentive_env.support.errors import InputError, one_of, whole_number
 
 FORMAT_VERSION = 1
 SUFFIX = ".toml"

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from os import PathLike
 
-from incentive_env.model.errors import InputError, one_of
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenario_file import read_scenario
+from incentive_env.support.errors import InputError, one_of
 
 Scenario = Instance | str | PathLike[str]
 

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from incentive_env.evaluation.report import Report, Results
 from incentive_env.reporting import panels, words
 from incentive_env.reporting.scores import shortened
+from incentive_env.results.report import Report, Results
 
 _OVERVIEW_SIZE = (11, 6.6)
 _LONGEST_LABEL = 40

@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 
-from incentive_env.evaluation.files import write_atomically
-from incentive_env.evaluation.report import Results
-from incentive_env.model.errors import InputError
 from incentive_env.reporting.storage import RESULTS_FILE, write_results
+from incentive_env.results.report import Results
+from incentive_env.support.errors import InputError
+from incentive_env.support.files import write_atomically
 
 FILES = (RESULTS_FILE, "report.html", "report.png", "leaderboard.csv", "rounds.csv", "arms.csv", "margins.csv")
 MOST_CSV_ROWS = 200_000

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from incentive_env.evaluation.printable import printable
-from incentive_env.evaluation.report import Leaderboard, Report, Results
-from incentive_env.model.arrays import Ints
-from incentive_env.model.errors import one_of, require_memory
 from incentive_env.reporting.summary import as_board, ranked
+from incentive_env.results.report import Leaderboard, Report, Results
+from incentive_env.support.arrays import Ints
+from incentive_env.support.errors import one_of, require_memory
+from incentive_env.support.printable import printable
 
 Columns = dict[str, Any]
 

@@ -6,11 +6,11 @@ from importlib.metadata import version
 
 import jinja2
 
-from incentive_env.evaluation.printable import printable
-from incentive_env.evaluation.report import Report, Results
 from incentive_env.reporting import words
 from incentive_env.reporting.scores import score_rows, shortened
 from incentive_env.reporting.summary import as_board
+from incentive_env.results.report import Report, Results
+from incentive_env.support.printable import printable
 
 
 def fragment(results: Results) -> str:

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from incentive_env.evaluation.report import Report
-from incentive_env.model.arrays import Floats, Ints
-from incentive_env.model.obedience import WELL_EVIDENCED
+from incentive_env.audit.estimation import WELL_EVIDENCED
+from incentive_env.results.report import Report
+from incentive_env.support.arrays import Floats, Ints
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#8e5bb5", "#56b4e9", "#cc79a7", "#7a5230", "#666", "#a3a821")
 _DASHES = ("-", "--", ":", "-.")

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from rich.console import ConsoleRenderable
 
-    from incentive_env.evaluation.report import Results
+    from incentive_env.results.report import Results
 
 
 class Presentable:

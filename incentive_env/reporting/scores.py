@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from incentive_env.evaluation.printable import printable
-from incentive_env.evaluation.report import Interval, Leaderboard
+from incentive_env.results.report import Interval, Leaderboard
+from incentive_env.support.printable import printable
 
 
 class Row(NamedTuple):

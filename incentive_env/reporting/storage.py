@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from incentive_env.evaluation.files import write_atomically
-from incentive_env.evaluation.report import Interval, Leaderboard, Report, Results, Rounds, Setting, Violation
-from incentive_env.model.errors import InputError, require_memory
 from incentive_env.reporting.summary import as_board, settings_of
+from incentive_env.results.report import Interval, Leaderboard, Report, Results, Rounds, Setting, Violation
+from incentive_env.support.errors import InputError, require_memory
+from incentive_env.support.files import write_atomically
 
 FORMAT = "incentive-env results"
 FORMAT_VERSION = 1

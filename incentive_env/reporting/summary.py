@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from incentive_env.evaluation.report import Leaderboard, Report, Results
+from incentive_env.results.report import Leaderboard, Report, Results
 
 
 def summarise(results: Results) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from rich.console import Console, ConsoleOptions, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from incentive_env.evaluation.report import Report, Results
 from incentive_env.reporting import words
 from incentive_env.reporting.scores import Row, score_rows
 from incentive_env.reporting.summary import as_board
+from incentive_env.results.report import Report, Results
 
 _HEADERS = Row("policy", "regret", "95%\ninterval", "if\nobeyed", "obedience", "verdict", "above\noptimum")
 _LEFT_ALIGNED = (_HEADERS.policy, _HEADERS.interval, _HEADERS.verdict)

@@ -1,9 +1,9 @@
 """Results in plain words. Every sentence is safe to print."""
 
-from incentive_env.evaluation.printable import printable
-from incentive_env.evaluation.report import Leaderboard, Report, Results, Setting, Violation
 from incentive_env.reporting.scores import interval_text, percent, regret_format, shortened
 from incentive_env.reporting.summary import as_board, settings_of
+from incentive_env.results.report import Leaderboard, Report, Results, Setting, Violation
+from incentive_env.support.printable import printable
 
 _MOST_ARMS_LISTED = 16
 _ROUNDING = 1e-13

@@ -5,9 +5,9 @@ from .constants import lower_bound as lower_bound
 from .constants import padding as padding
 from .hidden import HiddenPlan as HiddenPlan
 from .hidden import hidden_plan as hidden_plan
-from .optimum import bayes_optimal_regret as bayes_optimal_regret
-from .optimum import least_sample_complexity as least_sample_complexity
-from .optimum import optimal_bic as optimal_bic
+from .optima import bayes_optimal_regret as bayes_optimal_regret
+from .optima import least_sample_complexity as least_sample_complexity
+from .optima import optimal_bic as optimal_bic
 from .planning import sampling_schedule as sampling_schedule
 from .price import Price as Price
 from .price import price_of_incentives as price_of_incentives

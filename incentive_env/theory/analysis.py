@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from incentive_env.model.errors import TooLargeError, one_of
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
+from incentive_env.support.errors import TooLargeError, one_of
 from incentive_env.theory.constants import Constant, lower_bound, padding
 from incentive_env.theory.magnitude import in_range
 from incentive_env.theory.planning import DEFAULT_SLACK, check_options, sampling_schedule
@@ -46,7 +46,7 @@ class Analysis:
     def blocked_by(self) -> tuple[int | None, ...]:
         """For an unexplorable arm, an arm with a higher prior mean that can never fall below the first's."""
         floors, means = np.array([prior.support[0] for prior in self.instance.arms]), self.instance.prior_means
-        better = means > means[:, None] + self.instance.tolerance
+        better = means > means[:, None] + self.instance.tie_tolerance
         blockers = np.where(better, floors, -np.inf).argmax(axis=1).tolist()
         return tuple(None if free else blocker for free, blocker in zip(self.explorable, blockers, strict=True))
 

@@ -11,10 +11,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from incentive_env.model.arrays import Floats
-from incentive_env.model.errors import TooLargeError
-from incentive_env.model.priors import Discrete, Prior
+from incentive_env.beliefs.priors import Discrete, Prior
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
+from incentive_env.support.arrays import Floats
+from incentive_env.support.errors import TooLargeError
 from incentive_env.theory.fine import coarse_law, fine_law
 from incentive_env.theory.lineup import Lineup
 from incentive_env.theory.magnitude import in_range

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import scipy
 
-from incentive_env.model.errors import InputError, TooLargeError
-from incentive_env.model.priors import Prior
+from incentive_env.beliefs.priors import Prior
+from incentive_env.support.errors import InputError, TooLargeError
 from incentive_env.theory.lineup import Lineup
 from incentive_env.theory.samples import extreme_means, most_depth
 

@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from incentive_env.model.arrays import Floats
-from incentive_env.model.mesh import make_mesh
-from incentive_env.model.priors import Discrete, Normal, Prior
+from incentive_env.beliefs.mesh import make_mesh
+from incentive_env.beliefs.priors import Discrete, Normal, Prior
+from incentive_env.support.arrays import Floats
 from incentive_env.theory.laws import Gaussian, Law, Points
 from incentive_env.theory.quadrature import NOTHING, Edges, split
 

@@ -13,7 +13,7 @@ from decimal import Decimal
 from functools import wraps
 from typing import NamedTuple, ParamSpec, TypeVar
 
-from incentive_env.model.errors import TooLargeError
+from incentive_env.support.errors import TooLargeError
 
 _WIDE = decimal.Context(prec=40, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
 _TINY, _ROUNDING = Decimal("1e-20"), Decimal("1e-12")

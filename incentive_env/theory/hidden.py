@@ -18,9 +18,9 @@ from functools import cache, lru_cache
 import numpy as np
 from scipy import special
 
-from incentive_env.model.arrays import Floats
-from incentive_env.model.priors import Normal, Prior
+from incentive_env.beliefs.priors import Normal, Prior
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
+from incentive_env.support.arrays import Floats
 from incentive_env.theory.depths import checked_depth, first_depth, least_depth, soonest
 from incentive_env.theory.growth import from_log, whole, wide
 from incentive_env.theory.laws import Law, Points, log_sum

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from incentive_env.model.arrays import Floats, Ints
+from incentive_env.support.arrays import Floats, Ints
 
 # A weight this far below the largest, in log, changes no digit of a sum.
 NEGLIGIBLE = 36.0

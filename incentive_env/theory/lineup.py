@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from incentive_env.model.arrays import Floats
+from incentive_env.beliefs.priors import Prior
 from incentive_env.model.instance import Instance
-from incentive_env.model.priors import Prior
+from incentive_env.support.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Lineup:
 
     @classmethod
     def of(cls, instance: Instance) -> "Lineup":
-        priors, tolerance = instance.arms, instance.tolerance
+        priors, tolerance = instance.arms, instance.tie_tolerance
         arms = sorted(np.flatnonzero(instance.explorable).tolist(), key=lambda arm: -priors[arm].mean)
         level = np.cumsum(np.diff(instance.prior_means[arms], prepend=np.inf) < -tolerance)
         ranked = sorted(zip(level, arms, strict=True), key=lambda x: (x[0], -priors[x[1]].std, priors[x[1]].text))

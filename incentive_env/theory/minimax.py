@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from incentive_env.model.arrays import Floats
+from incentive_env.support.arrays import Floats
 from incentive_env.theory.threshold import Contest, Threshold, threshold
 
 

@@ -2,9 +2,9 @@
 
 from functools import cache, lru_cache
 
-from incentive_env.model.errors import InputError, finite_number, one_of, whole_number
-from incentive_env.model.priors import Prior
+from incentive_env.beliefs.priors import Prior
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
+from incentive_env.support.errors import InputError, finite_number, one_of, whole_number
 from incentive_env.theory.depths import checked_depth, least_depth, soonest
 from incentive_env.theory.lineup import Lineup
 from incentive_env.theory.schedule import Schedule

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from incentive_env.model.errors import TooLargeError
 from incentive_env.model.instance import Instance
+from incentive_env.optimum import bayes_optimal_regret, is_quick, least_sample_complexity, optimal_bic
+from incentive_env.optimum.regret import bayes_lattice
+from incentive_env.support.errors import TooLargeError
 from incentive_env.theory.lineup import Lineup
-from incentive_env.theory.optimum import bayes_optimal_regret, is_quick, least_sample_complexity, optimal_bic
-from incentive_env.theory.optimum.regret import bayes_lattice
 from incentive_env.theory.planning import sampling_schedule
 from incentive_env.theory.samples import extreme_means
 

@@ -13,10 +13,10 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import special
 
-from incentive_env.model.arrays import Flags, Floats, Ints
-from incentive_env.model.errors import TooLargeError
-from incentive_env.model.mesh import NODES, PARTIAL, WEIGHTS, make_mesh
-from incentive_env.model.priors import Normal, Prior
+from incentive_env.beliefs.mesh import NODES, PARTIAL, WEIGHTS, make_mesh
+from incentive_env.beliefs.priors import Normal, Prior
+from incentive_env.support.arrays import Flags, Floats, Ints
+from incentive_env.support.errors import TooLargeError
 
 # Stands for log 0, so that differences of logs stay finite.
 NOTHING = -1e200

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from incentive_env.model.arrays import Floats
-from incentive_env.model.grid import LOG_1MX, LOG_WEIGHT, LOG_X, X, make_grid
-from incentive_env.model.priors import Beta, Normal, Prior
+from incentive_env.beliefs.grid import LOG_1MX, LOG_WEIGHT, LOG_X, X, make_grid
+from incentive_env.beliefs.priors import Beta, Normal, Prior
+from incentive_env.support.arrays import Floats
 from incentive_env.theory.laws import NEGLIGIBLE, Gaussian, Law, Points, log_sum
 
 _CHUNK = 256

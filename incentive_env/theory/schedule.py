@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from incentive_env.model.arrays import Floats
-from incentive_env.model.errors import InputError, whole_number
+from incentive_env.support.arrays import Floats
+from incentive_env.support.errors import InputError, whole_number
 from incentive_env.theory.growth import Growth
 from incentive_env.theory.lineup import Lineup
 

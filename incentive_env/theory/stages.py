@@ -11,8 +11,8 @@ from decimal import Decimal
 
 import numpy as np
 
-from incentive_env.model.arrays import Floats
-from incentive_env.model.priors import Prior
+from incentive_env.beliefs.priors import Prior
+from incentive_env.support.arrays import Floats
 from incentive_env.theory.growth import ONE, ZERO, Growth, Line, evenly, from_log, grow, whole, wide
 from incentive_env.theory.laws import below
 from incentive_env.theory.lineup import Lineup

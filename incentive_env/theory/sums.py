@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from incentive_env.model.arrays import Floats, Ints
+from incentive_env.support.arrays import Floats, Ints
 from incentive_env.theory.laws import NEGLIGIBLE, Gaussian, Law, Points, log_sum
 
 _MOST_LISTED = 2**15

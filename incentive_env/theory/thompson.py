@@ -11,9 +11,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from incentive_env.model.arrays import Floats
-from incentive_env.model.priors import Beta, Normal, Prior
+from incentive_env.beliefs.priors import Beta, Normal, Prior
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
+from incentive_env.support.arrays import Floats
 from incentive_env.theory.depths import first_depth
 from incentive_env.theory.lineup import Lineup
 from incentive_env.theory.quadrature import NOTHING, log_total, quadrature

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from incentive_env.model.arrays import Flags, Floats, Ints
+from incentive_env.support.arrays import Flags, Floats, Ints
 from incentive_env.theory.laws import Gaussian, Law, Points
 from incentive_env.theory.sums import Term, given_positive, saddle_point
 

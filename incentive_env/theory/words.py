@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from incentive_env.evaluation.printable import printable
+from incentive_env.support.printable import printable
 from incentive_env.theory.analysis import Analysis
 from incentive_env.theory.constants import Constant
 from incentive_env.theory.magnitude import count_text, log_text

@@ -39,7 +39,7 @@ def test_the_id_works_without_an_import_and_nothing_heavy_loads():
     code = (
         "import sys, gymnasium as gym\n"
         "gym.make('incentive_env:IncentivizedBandit-v0').reset()\n"
-        "from agents import ThompsonSampling\n"
+        "from incentive_agents import ThompsonSampling\n"
         "assert not {'torch', 'matplotlib', 'pandas'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

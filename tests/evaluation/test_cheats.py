@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import incentive_env as ie
-from agents import Greedy
-from incentive_env.model.worlds import numbered_worlds, true_means
+from incentive_agents import Greedy
+from incentive_env.simulation.worlds import numbered_worlds, true_means
 
 SHORT = ie.Instance(["beta(6,4)", "beta(1,1)"], 30)
 

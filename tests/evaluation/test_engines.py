@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import incentive_env as ie
-from agents import Greedy
+from incentive_agents import Greedy
 
 SHORT = ie.Instance(["beta(6,4)", "beta(1,1)"], 20)
 

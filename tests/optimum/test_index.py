@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 import incentive_env as ie
-from agents import Index
-from agents.index.formula import gaussian_bonus
-from incentive_env.evaluation.history import History
-from incentive_env.evaluation.policy import prepared
-from incentive_env.model.errors import InputError
-from incentive_env.theory.optimum import bayes_optimal_regret
+from incentive_agents import Index
+from incentive_agents.index.formula import gaussian_bonus
+from incentive_env.optimum import bayes_optimal_regret
+from incentive_env.policy.history import History
+from incentive_env.policy.interface import prepared
+from incentive_env.support.errors import InputError
 
 AWKWARD = [
     *("beta(0.01,0.01)", "beta(1e6,1e6)", "beta(2,200)", "uniform(0.2,0.6)"),

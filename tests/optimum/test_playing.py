@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import incentive_env as ie
-from incentive_env.evaluation.history import History
-from incentive_env.evaluation.policy import prepared
-from incentive_env.theory.optimum import optimal_bic
+from incentive_env.optimum import optimal_bic
+from incentive_env.policy.history import History
+from incentive_env.policy.interface import prepared
 
 INSTANCE = ie.Instance(["beta(1,1)", "beta(6,4)"], 20)
 

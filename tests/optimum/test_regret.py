@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import incentive_env as ie
-from incentive_env.model.errors import InputError, TooLargeError
 from incentive_env.model.scenarios import SCENARIOS
-from incentive_env.theory.optimum import bayes_optimal_regret, is_quick, optimal_bic
+from incentive_env.optimum import bayes_optimal_regret, is_quick, optimal_bic
+from incentive_env.support.errors import InputError, TooLargeError
 
 
 def checked_optimum(instance, gap=1e-6):

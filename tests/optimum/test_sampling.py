@@ -1,9 +1,9 @@
 import pytest
 
 import incentive_env as ie
-from incentive_env.model.errors import InputError, TooLargeError
 from incentive_env.model.scenarios import SCENARIOS
-from incentive_env.theory.optimum import least_sample_complexity
+from incentive_env.optimum import least_sample_complexity
+from incentive_env.support.errors import InputError, TooLargeError
 
 
 def test_reference_values_whatever_the_horizon(reference):

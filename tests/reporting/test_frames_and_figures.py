@@ -5,9 +5,9 @@ import pytest
 from matplotlib import pyplot
 
 import incentive_env as ie
-from incentive_env.evaluation.report import Rounds, Violation
 from incentive_env.reporting import figures, panels
 from incentive_env.reporting.frames import to_frame
+from incentive_env.results.report import Rounds, Violation
 
 
 @pytest.fixture(scope="module")

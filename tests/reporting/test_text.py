@@ -9,8 +9,8 @@ import pytest
 from rich.console import Console
 
 import incentive_env as ie
-from incentive_env.evaluation.report import Violation
 from incentive_env.reporting.scores import interval_text, percent
+from incentive_env.results.report import Violation
 
 
 def printed(results, width):

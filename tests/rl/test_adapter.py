@@ -12,10 +12,10 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
 import incentive_env as ie
-from agents import Shield
-from agents.rl import HarnessCallback, from_model
-from incentive_env.evaluation.batch import Batch
-from incentive_env.evaluation.policy import prepared
+from incentive_agents import Shield
+from incentive_agents.rl import HarnessCallback, from_model
+from incentive_env.evaluation.rollout import Rollout
+from incentive_env.policy.interface import prepared
 
 
 @pytest.mark.parametrize("normalized", [False, True])
@@ -23,7 +23,7 @@ from incentive_env.evaluation.policy import prepared
 def test_the_mode_is_what_the_model_itself_predicts(make_model, small, algorithm, normalized):
     model = make_model(algorithm, normalized)
     policy = prepared(from_model(model, deterministic=True), small)
-    batch, state, rng = Batch(policy, small, 0, "test", 0, 64), None, np.random.default_rng(0)
+    batch, state, rng = Rollout(policy, small, 0, "test", 0, 64), None, np.random.default_rng(0)
     for _ in range(small.horizon):
         history = batch.begin_round()
         seen = model.env.normalize_obs(history.observation()) if normalized else history.observation()

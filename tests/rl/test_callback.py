@@ -4,7 +4,7 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 
 import incentive_env as ie
-from agents.rl import HarnessCallback
+from incentive_agents.rl import HarnessCallback
 
 
 def test_it_keeps_the_best_model_and_not_the_last(make_model, score, small):

@@ -10,8 +10,8 @@ from stable_baselines3 import PPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import incentive_env as ie
-from agents.rl import dqn, ppo, training
-from incentive_env.evaluation.sb3_files import read_archive
+from incentive_agents.rl import dqn, ppo, training
+from incentive_env.adapters.sb3_files import read_archive
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_it_scores_the_same_after_saving(small, score, text):
 
 def test_a_saved_shield_is_not_fitted_again(small, monkeypatch):
     ppo("shielded", steps=256).fit(small).save("model.zip")
-    monkeypatch.setattr("agents.shield.shield.fit_shield", lambda *_: pytest.fail("it was fitted again"))
+    monkeypatch.setattr("incentive_agents.shield.shield.fit_shield", lambda *_: pytest.fail("it was fitted again"))
     assert ie.evaluate("model.zip", small).verdict == "bic"
     assert ie.make_policy("model.zip").recommend([0, 0], [0, 0]) == 0
 
@@ -130,5 +130,5 @@ def test_bad_arguments_are_named(small, text, why):
 
 
 def test_torch_is_loaded_only_when_it_is_needed():
-    code = "import sys, agents.rl, incentive_env.cli.train; agents.rl.ppo(); sys.exit('torch' in sys.modules)"
+    code = "import sys, incentive_agents.rl as rl, incentive_env.cli.train; rl.ppo(); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

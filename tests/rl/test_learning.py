@@ -3,7 +3,7 @@
 import pytest
 
 import incentive_env as ie
-from agents.rl import ppo
+from incentive_agents.rl import ppo
 
 
 def test_shaped_ppo_learns_to_explore_and_be_obeyed():

@@ -11,9 +11,9 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import VecNormalize
 
 import incentive_env as ie
-from agents.rl import from_model, load_model
-from agents.rl.features import Features
-from incentive_env.evaluation.policy import prepared
+from incentive_agents.rl import from_model, load_model
+from incentive_agents.rl.features import Features
+from incentive_env.policy.interface import prepared
 
 VERSION_1 = json.loads((Path(__file__).parent / "data" / "model_v1.json").read_text())
 
@@ -40,7 +40,7 @@ def test_statistics_are_required_found_and_bundled(make_model, score, algorithm)
 
     model.env.save("stats.pkl")
     assert score(load_model("model.zip", normalize="stats.pkl")) == expected
-    assert score("agents.rl:load_model('model.zip', normalize='stats.pkl')") == expected
+    assert score("incentive_agents.rl:load_model('model.zip', normalize='stats.pkl')") == expected
     Path("stats.pkl").rename("vecnormalize.pkl")
     assert score("model.zip") == expected
     ie.make_policy(model).save("elsewhere/bundle.zip")

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import incentive_env as ie
-from agents import Shield
-from agents.shield import fitting
+from incentive_agents import Shield
+from incentive_agents.shield import fitting
 
 TWO = ie.Instance(["beta(6,4)", "beta(1,1)"], 20)
 THREE = ie.Instance(["beta(1,2)", "beta(2,1)", "beta(1,1)"], 10)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import incentive_env as ie
-from agents.shield import Shield, shielded_index
-from agents.shield.tilting import Tilting
-from incentive_env.theory.optimum import optimal_bic
+from incentive_agents.shield import Shield, shielded_index
+from incentive_agents.shield.tilting import Tilting
+from incentive_env.optimum import optimal_bic
 
 
 def test_newcomer_is_within_one_percent_of_the_optimum():

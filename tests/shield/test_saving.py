@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import agents
+import incentive_agents
 import incentive_env as ie
-from agents.shield import Shield, load_shield, shielded_explorer
-from agents.shield import shield as shield_module
+from incentive_agents.shield import Shield, load_shield, shielded_explorer
+from incentive_agents.shield import shield as shield_module
 
 SMALL = ie.Instance(["beta(2,1)", "beta(1,1)"], 8)
 VERSION_1 = Path(__file__).with_name("shield_v1.json")
@@ -21,10 +21,13 @@ def newcomer_first(history):
     ("make", "instance"),
     [
         (lambda: Shield("index"), SMALL),
-        (lambda: Shield(agents.EpsilonGreedy(0.4)), SMALL),
+        (lambda: Shield(incentive_agents.EpsilonGreedy(0.4)), SMALL),
         (lambda: Shield("hidden-exploration(inner=ucb)"), SMALL),
         (shielded_explorer, SMALL),
-        (lambda: Shield(agents.ThompsonSampling(), worlds=4096), ie.Instance(["normal(1,1)", "normal(0,1)"], 8)),
+        (
+            lambda: Shield(incentive_agents.ThompsonSampling(), worlds=4096),
+            ie.Instance(["normal(1,1)", "normal(0,1)"], 8),
+        ),
     ],
 )
 def test_a_loaded_shield_scores_the_same_with_no_refit(make, instance, tmp_path, monkeypatch):

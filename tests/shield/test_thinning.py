@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from incentive_env.model.thinning import shares_to_keep, split_moments, thinned
+from incentive_env.population.thinning import shares_to_keep, split_moments, thinned
 
 
 def test_a_known_share():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from incentive_env.model.priors import Beta
+from incentive_env.beliefs.priors import Beta
 
 
 def _successes(prior, samples):

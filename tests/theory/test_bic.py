@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import incentive_env as ie
-from agents import HiddenExploration, InitialSampling
-from agents.initial_sampling.samplers import ARM, EXPLORED, SortedSampler
+from incentive_agents import HiddenExploration, InitialSampling
+from incentive_agents.initial_sampling.samplers import ARM, EXPLORED, SortedSampler
 from incentive_env import theory
 
 

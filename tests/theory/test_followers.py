@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import incentive_env as ie
-from agents import HiddenExploration, InitialSampling
+from incentive_agents import HiddenExploration, InitialSampling
 from incentive_env import theory
-from incentive_env.evaluation.batch import Batch
-from incentive_env.evaluation.policy import ask, draw_arms, prepared
+from incentive_env.evaluation.rollout import Rollout
+from incentive_env.policy.interface import ask, draw_arms, prepared
 
 SHORT = ie.Instance(["beta(2,1)", "beta(1,1)"], 40)
 
@@ -44,7 +44,7 @@ class Textbook:
 
 def play(policy, instance, respond, worlds=300):
     """The final pulls, with agents who answer by `respond(round)`."""
-    batch = Batch(prepared(policy, instance), instance, 0, "test", 0, worlds)
+    batch = Rollout(prepared(policy, instance), instance, 0, "test", 0, worlds)
     for round in range(1, instance.horizon + 1):
         history = batch.begin_round()
         batch.end_round(draw_arms(ask(policy, history), batch.rng), respond(round), np.zeros(instance.num_arms))

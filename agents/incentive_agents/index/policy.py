@@ -1,0 +1,77 @@
+"""The index policy."""
+
+import math
+
+import numpy as np
+
+from incentive_agents.index.formula import ClosedForm
+from incentive_agents.index.table import bonus_table, states_within
+from incentive_env.beliefs.posteriors import uniform_types
+from incentive_env.model.instance import Instance
+from incentive_env.policy.history import History
+from incentive_env.policy.interface import ScorePolicy
+from incentive_env.support.arrays import Floats, Ints, Singles
+from incentive_env.support.errors import finite_number
+from incentive_env.support.kernels import lean_kernel
+
+# With a deadline, what is learnt early is used for longer, so the best policy explores sooner than an index that
+# counts each remaining round once. Regret is flat between about 1.2 and 1.5.
+_EAGERNESS = 1.3
+_LIFETIME_RATIO = 1.35
+_DEEPEST = 96
+_MOST_ENTRIES = 8_000_000
+
+
+class Index(ScorePolicy):
+    """The highest Gittins index, at the discount 1 - 1 / (1 + 1.3 n) when n more rounds will follow.
+
+    It comes close to the least possible regret if it is obeyed, but it ignores incentives. `scores` are in the units
+    of the means, and equal the posterior means in the last round. A fixed `discount` gives Gittins's own index.
+    """
+
+    exact = parallel = True
+
+    def __init__(self, discount: float | None = None) -> None:
+        self.discount = None if discount is None else finite_number("discount", discount, 0, 1 - 1e-9)
+
+    def prepare(self, instance: Instance) -> None:
+        shortest, longest = self._lifetime(0), self._lifetime(instance.horizon - 1)
+        self._lifetimes = np.geomspace(shortest, longest, 1 + math.ceil(math.log(longest / shortest, _LIFETIME_RATIO)))
+        priors = [prior for prior in dict.fromkeys(instance.arms) if prior.bernoulli and prior.std > 0]
+        # Many different priors share a fixed amount of memory.
+        room = math.isqrt(2 * _MOST_ENTRIES // (max(len(priors), 1) * self._lifetimes.size))
+        depth = min(_DEEPEST, instance.horizon, room)
+        tables = [bonus_table(prior, depth, self._lifetimes) for prior in priors]
+        self._table = np.hstack([*tables, np.empty((self._lifetimes.size, 0), np.float32)])
+        starts = {prior: place * states_within(depth) for place, prior in enumerate(priors)}
+        self._starts = np.array([starts.get(prior, 0) for prior in instance.arms])
+        self._depths = np.array([depth * (prior in starts) for prior in instance.arms])
+        self._closed_form = ClosedForm(instance.arms, instance.beliefs.families)
+
+    def scores(self, history: History) -> Floats:
+        lifetime = self._lifetime(max(history.horizon - history.round, 0))
+        place = float(np.interp(math.log(lifetime), np.log(self._lifetimes), np.arange(self._lifetimes.size)))
+        below, above = self._table[math.floor(place)], self._table[math.ceil(place)]
+        pulls, totals = uniform_types(history.pulls, history.totals)
+        bonus = np.empty(pulls.shape)
+        _look_up(below, above, place % 1, self._starts, self._depths, pulls, totals, bonus)
+        self._closed_form.fill(bonus, pulls, totals, history.mean, lifetime)
+        return np.add(history.mean, bonus, out=bonus)
+
+    def _lifetime(self, rounds_to_follow: int) -> float:
+        return 1 + _EAGERNESS * rounds_to_follow if self.discount is None else 1 / (1 - self.discount)
+
+
+@lean_kernel
+def _look_up(
+    below: Singles, above: Singles, share: float, starts: Ints, depths: Ints, pulls: Ints, totals: Floats, bonus: Floats
+) -> None:
+    """Interpolate between two rows of the table. States that it does not hold get NaN."""
+    for world in range(pulls.shape[0]):
+        for arm in range(pulls.shape[1]):
+            count = pulls[world, arm]
+            if count < depths[arm]:
+                state = starts[arm] + count * (count + 1) // 2 + int(totals[world, arm])
+                bonus[world, arm] = below[state] + share * (above[state] - below[state])
+            else:
+                bonus[world, arm] = math.nan

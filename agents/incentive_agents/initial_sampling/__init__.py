@@ -1,0 +1,5 @@
+"""The paper's initial sampling, followed by Thompson sampling or any other policy."""
+
+from incentive_agents.initial_sampling.policy import InitialSampling
+
+__all__ = ["InitialSampling"]

@@ -1,0 +1,60 @@
+"""The best possible policies, with and without incentives, for Bernoulli instances that fit."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from incentive_env.model.instance import Instance
+from incentive_env.optimum import Optimum, bayes_optimal, optimal_bic
+from incentive_env.policy.answers import best_shares
+from incentive_env.policy.history import History
+from incentive_env.policy.interface import Policy
+from incentive_env.support.arrays import Floats
+
+
+class _Planned(Policy):
+    """Looks each state up in a plan that covers every state, including those that only a refusal leads to."""
+
+    optimum: Optimum
+
+    @abstractmethod
+    def _solve(self, instance: Instance) -> Optimum: ...
+
+    def prepare(self, instance: Instance) -> None:
+        self.optimum = self._solve(instance)
+
+    def __call__(self, history: History) -> Floats:
+        plan, played = self.optimum.plan, history.round - 1
+        # The plan leaves out arms that agents would never pull. If one has been pulled all the same, play greedy.
+        planned = history.pulls @ np.isin(np.arange(history.instance.num_arms), plan.lattice.arms) == played
+        planned &= played < history.horizon
+        if planned.all():
+            return plan.probabilities(played, history.pulls, history.totals, history.mean)
+        chances = best_shares(history.mean)
+        if planned.any():
+            known = history.pulls[planned], history.totals[planned], history.mean[planned]
+            chances[planned] = plan.probabilities(played, *known)
+        return chances
+
+
+class BayesOptimal(_Planned):
+    """The least regret if agents always obey, with ties split evenly. It ignores incentives, and is often not BIC."""
+
+    exact = parallel = True
+
+    def _solve(self, instance: Instance) -> Optimum:
+        return bayes_optimal(instance)
+
+
+class Optimal(_Planned):
+    """The BIC policy with the least regret. Once it is prepared, `optimum.lower_bound` certifies that."""
+
+    exact = parallel = True
+
+    def _solve(self, instance: Instance) -> Optimum:
+        return optimal_bic(instance)
+
+    def notes(self) -> list[str]:
+        if (gap := self.optimum.regret - self.optimum.lower_bound) <= 1e-3:
+            return []
+        return [f"The solver stopped short: the best BIC policy's regret may be up to {gap:.2g} lower than this one's."]

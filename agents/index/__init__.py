@@ -1,5 +1,0 @@
-"""`index`: a Gittins index that shrinks as the horizon nears."""
-
-from agents.index.policy import Index
-
-__all__ = ["Index"]

@@ -1,5 +1,0 @@
-"""The paper's initial sampling, followed by Thompson sampling or any other policy."""
-
-from agents.initial_sampling.policy import InitialSampling
-
-__all__ = ["InitialSampling"]

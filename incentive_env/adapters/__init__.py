@@ -1,0 +1,1 @@
+"""Policies from names, files, and other libraries' objects."""

@@ -1,0 +1,1 @@
+"""Deciding from a sample of worlds whether agents should obey."""

@@ -1,0 +1,1 @@
+"""Priors over the arms' means, and the posteriors that pulls and rewards lead to."""

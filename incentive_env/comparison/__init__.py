@@ -1,0 +1,1 @@
+"""Scoring many policies alike: leaderboards and sweeps."""

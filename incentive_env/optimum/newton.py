@@ -1,0 +1,96 @@
+"""Minimising the smoothed dual at one temperature, by Newton's method with Levenberg-Marquardt damping.
+
+Where exploration has to grow from a rare event, prices span many powers of ten. So each round and arm has a `scale`,
+the worth of having explored it by then, and its own temperature is in proportion.
+"""
+
+import numpy as np
+
+from incentive_env.optimum.dual import Dual, Flow, Point, Smoothing
+from incentive_env.optimum.quadratic import TINY, Quadratic
+from incentive_env.support.arrays import Floats
+
+_STEPS = 300
+_TRIALS = 12
+
+
+class Newton:
+    """It starts from `prices` [W, K, K], with the `scale` [W, K] that goes with them.
+
+    It stops early once `dual` has spent its `budget`, or shown that no BIC policy is worth `floor`.
+    """
+
+    def __init__(
+        self, dual: Dual, prices: Floats, scale: Floats, temperature: float, budget: float, floor: float | None
+    ) -> None:
+        self.dual, self.scale, self._budget, self._floor, self._damping = dual, scale, budget, floor, 1e-2
+        self._move_to(dual.at(prices, _smoothing(temperature, scale)))
+
+    def minimise(self, temperature: float) -> None:
+        """Move `point` to the minimum at this `temperature`."""
+        self._idle = 0
+        for step in range(_STEPS):
+            residual = ((self.point.prices + (self._flow.gain < 0)) * abs(self._flow.gain)).sum()
+            # A scale that could both rise and fall, or move far from the minimum, would chase its own effects.
+            wanted = np.clip(_scale(self.point, self._flow), self.scale if step else 0, 8 * self.scale)
+            if step == 0 or (residual < 1 and (wanted > 2 * self.scale).any()):
+                self.scale = wanted
+                self._change_smoothing(_smoothing(temperature, wanted))
+            # Cooling before the residual is small leaves the prices far along a valley that is too narrow to follow.
+            elif residual < 1e-3 * temperature or self._should_stop() or not self._step():
+                break
+
+    def _should_stop(self) -> bool:
+        spent = self.dual.spent > self._budget
+        return spent or self._idle > 4 or (self._floor is not None and self.dual.bound(self.point.prices) < self._floor)
+
+    def _move_to(self, point: Point) -> None:
+        self.point, self._flow = point, self.dual.flow(point)
+
+    def _change_smoothing(self, new: Smoothing) -> None:
+        """Prices that keep the same gains are close to linear in the temperatures, so follow their tangent."""
+        dual, point, old = self.dual, self.point, self.point.smoothing
+        best = dual.at(point.prices, new)
+        if point.prices.any():
+            share = 1e-3 / max((new.temperatures / old.temperatures).max(), 1)
+            nudged = Smoothing(
+                old.temperatures + share * (new.temperatures - old.temperatures),
+                old.caution + share * (new.caution - old.caution),
+            )
+            drift = (dual.flow(dual.at(point.prices, nudged)).gain - self._flow.gain) / share
+            predicted = dual.at(Quadratic(dual, point, self._flow).cancel(drift, 1e-12), new)
+            best = min(best, predicted, key=lambda point: point.value)
+        self._move_to(best)
+
+    def _step(self) -> bool:
+        """Returns whether it found a lower point."""
+        point, gain = self.point, self._flow.gain
+        model, noise = Quadratic(self.dual, point, self._flow), 1e-14 * abs(point.value)
+        for _ in range(_TRIALS):
+            new = self.dual.at(model.cancel(gain, self._damping), point.smoothing)
+            change = (new.prices - point.prices)[model.free]
+            promised = abs(gain[model.free] @ change + change @ model.hessian @ change / 2)
+            kept = (point.value - new.value + noise) / (promised + noise + TINY)
+            factor = 0.1 if kept > 0.7 else 1 if kept > 0.25 else 4 if kept > -1 else 10
+            self._damping = max(self._damping * factor, 1e-14)
+            if kept > 0:
+                # Steps whose gain is lost in rounding can still mend the gradient, but not for long.
+                self._idle = self._idle + 1 if promised < noise else 0
+                self._move_to(new)
+                return True
+        self._damping = 1e-2
+        return False
+
+
+def _smoothing(temperature: float, scale: Floats) -> Smoothing:
+    return Smoothing(temperature * scale, caution=temperature / 10)
+
+
+def _scale(point: Point, flow: Flow) -> Floats:
+    """[W, K]: what a world in which an arm is recommended earns from its prices in later rounds, on top of 1."""
+    # An arm that cannot be recommended yet has a vanishing chance, so the next round's stands in.
+    chance = np.maximum(flow.chance, np.concatenate([flow.chance[1:], flow.chance[-1:]]))
+    income = (point.prices * flow.win / (chance + TINY)).sum(axis=2)
+    later: Floats = np.zeros(income.shape)
+    later[:-1] = income[:0:-1].cumsum(axis=0)[::-1]
+    return 1 + 4 * later

@@ -1,0 +1,1 @@
+"""The interface between a policy and whatever plays it."""

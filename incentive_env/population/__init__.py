@@ -1,0 +1,1 @@
+"""The agents: their types, and how each responds to a recommendation."""

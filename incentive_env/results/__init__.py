@@ -1,0 +1,1 @@
+"""What the harness finds, as plain data."""

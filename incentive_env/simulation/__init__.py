@@ -1,0 +1,1 @@
+"""Simulated worlds, and what a learner observes of them."""
