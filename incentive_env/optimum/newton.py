@@ -6,6 +6,7 @@ the worth of having explored it by then, and its own temperature is in proportio
 
 import numpy as np
 
+from incentive_env.numerics.newton import DampedNewton
 from incentive_env.optimum.dual import Dual, Flow, Point, Smoothing
 from incentive_env.optimum.quadratic import TINY, Quadratic
 from incentive_env.support.arrays import Floats
@@ -23,7 +24,8 @@ class Newton:
     def __init__(
         self, dual: Dual, prices: Floats, scale: Floats, temperature: float, budget: float, floor: float | None
     ) -> None:
-        self.dual, self.scale, self._budget, self._floor, self._damping = dual, scale, budget, floor, 1e-2
+        self.dual, self.scale, self._budget, self._floor = dual, scale, budget, floor
+        self._newton = DampedNewton(1e-2, 1e-14)
         self._move_to(dual.at(prices, _smoothing(temperature, scale)))
 
     def minimise(self, temperature: float) -> None:
@@ -58,28 +60,28 @@ class Newton:
                 old.caution + share * (new.caution - old.caution),
             )
             drift = (dual.flow(dual.at(point.prices, nudged)).gain - self._flow.gain) / share
-            predicted = dual.at(Quadratic(dual, point, self._flow).cancel(drift, 1e-12), new)
+            local = Quadratic(dual, point, self._flow)
+            predicted = dual.at(local.after(local.model(drift).damped(1e-12).best_step()), new)
             best = min(best, predicted, key=lambda point: point.value)
         self._move_to(best)
 
     def _step(self) -> bool:
         """Returns whether it found a lower point."""
-        point, gain = self.point, self._flow.gain
-        model, noise = Quadratic(self.dual, point, self._flow), 1e-14 * abs(point.value)
-        for _ in range(_TRIALS):
-            new = self.dual.at(model.cancel(gain, self._damping), point.smoothing)
-            change = (new.prices - point.prices)[model.free]
-            promised = abs(gain[model.free] @ change + change @ model.hessian @ change / 2)
-            kept = (point.value - new.value + noise) / (promised + noise + TINY)
-            factor = 0.1 if kept > 0.7 else 1 if kept > 0.25 else 4 if kept > -1 else 10
-            self._damping = max(self._damping * factor, 1e-14)
-            if kept > 0:
-                # Steps whose gain is lost in rounding can still mend the gradient, but not for long.
-                self._idle = self._idle + 1 if promised < noise else 0
-                self._move_to(new)
-                return True
-        self._damping = 1e-2
-        return False
+        point, local = self.point, Quadratic(self.dual, self.point, self._flow)
+
+        def attempt(step: Floats) -> tuple[Point, float]:
+            new = self.dual.at(local.after(step), point.smoothing)
+            return new, new.value - point.value
+
+        rounding = 1e-14 * abs(point.value)
+        found = self._newton.descend(local.model(self._flow.gain), attempt, _TRIALS, rounding=rounding)
+        if found is None:
+            self._newton.damping = 1e-2
+            return False
+        # Steps whose gain is lost in rounding can still mend the gradient, but not for long.
+        self._idle = self._idle + 1 if found[1] < rounding else 0
+        self._move_to(found[0])
+        return True
 
 
 def _smoothing(temperature: float, scale: Floats) -> Smoothing:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from incentive_env.numerics.newton import QuadraticModel
 from incentive_env.optimum.dual import Dual, Flow, Point
 from incentive_env.support.arrays import Floats
 
@@ -14,14 +15,18 @@ class Quadratic:
     def __init__(self, dual: Dual, point: Point, flow: Flow) -> None:
         self.free, temperatures = (point.prices > 0) | (flow.gain < 0), point.smoothing.temperatures
         self._prices, self._unit = point.prices[self.free], _units(dual, point, flow)[self.free]
-        self.hessian = dual.hessian(point, flow, self.free, 1e-10 * temperatures.min() / (1 + self._prices.max()))
+        hessian = dual.hessian(point, flow, self.free, 1e-10 * temperatures.min() / (1 + self._prices.max()))
+        self._curvature = hessian * self._unit * self._unit[:, None]
+        self._curvature += np.diag(1e-13 * self._curvature.diagonal())
 
-    def cancel(self, gain: Floats, damping: float) -> Floats:
-        """The prices [W, K, K] at which a gradient of `gain` would be cancelled, or as near as y >= 0 allows."""
-        scaled, lowest = self.hessian * self._unit * self._unit[:, None], -self._prices / self._unit
-        scaled += np.diag(damping + 1e-13 * scaled.diagonal())
-        move, prices = _bounded_step(scaled, gain[self.free] * self._unit, lowest), np.zeros(gain.shape)
-        prices[self.free] = np.where(move > lowest, np.maximum(self._prices + move * self._unit, 0), 0)
+    def model(self, gain: Floats) -> QuadraticModel:
+        """In natural units, where F's gradient is `gain` [W, K, K]."""
+        return QuadraticModel(gain[self.free] * self._unit, self._curvature, -self._prices / self._unit)
+
+    def after(self, step: Floats) -> Floats:
+        """The prices [W, K, K] that a step in natural units leads to."""
+        prices, moved = np.zeros(self.free.shape), np.maximum(self._prices + step * self._unit, 0)
+        prices[self.free] = np.where(step > -self._prices / self._unit, moved, 0)
         return prices
 
 
@@ -32,22 +37,3 @@ def _units(dual: Dual, point: Point, flow: Flow) -> Floats:
     # Where the recommendations are all near ties, that would allow any step at all.
     longest = temperatures / np.maximum(abs(means[:, None] - means), 0.01) + point.prices / 100
     return 1 / np.sqrt(np.maximum(curvature, flow.chance * temperatures / longest**2) + 1e-200)
-
-
-def _bounded_step(curvature: Floats, slope: Floats, lowest: Floats) -> Floats:
-    """The x >= `lowest` that minimises slope' x + x' curvature x / 2, by an active-set method that starts at 0."""
-    step, held = np.zeros(slope.size), np.zeros(slope.size, bool)
-    for _ in range(4 * slope.size):
-        loose, target = ~held, lowest.copy()
-        pull = slope[loose] + curvature[np.ix_(loose, held)] @ lowest[held]
-        target[loose] = -np.linalg.solve(curvature[np.ix_(loose, loose)], pull)
-        if (past := target < lowest).any():
-            room = (step - lowest)[past] / (step - target)[past]
-            step = np.maximum(step + room.min() * (target - step), lowest)
-            held[np.flatnonzero(past)[room <= room.min()]] = True
-            continue
-        step, push = target, np.where(held, slope + curvature @ target, 0)
-        if push.min() >= 0:
-            break
-        held[push.argmin()] = False
-    return step
