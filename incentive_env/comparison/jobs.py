@@ -14,8 +14,8 @@ from incentive_env.adapters.registry import make_policy
 from incentive_env.comparison.fingerprint import fingerprint
 from incentive_env.evaluation.harness import evaluate
 from incentive_env.model.instance import Instance
-from incentive_env.reporting.storage import load_results, write_results
-from incentive_env.results.report import Report
+from incentive_env.reporting.report import Report, load_results
+from incentive_env.reporting.storage import write_results
 from incentive_env.support.errors import describe
 
 # Below this many worlds x rounds x arms, starting processes costs more than it saves.

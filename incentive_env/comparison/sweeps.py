@@ -10,7 +10,8 @@ from incentive_env.adapters.registry import make_policy
 from incentive_env.comparison.jobs import Cell, run_cells
 from incentive_env.evaluation.harness import DEFAULT_WORLDS, METHODS, check_settings, label_of
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
-from incentive_env.results.report import Leaderboard, Report, Setting
+from incentive_env.reporting.report import Leaderboard, Report
+from incentive_env.results.report import Setting
 from incentive_env.support.errors import InputError, one_of
 
 if TYPE_CHECKING:

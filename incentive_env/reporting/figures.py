@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from incentive_env.reporting import panels, words
+from incentive_env.reporting import panels, prose
 from incentive_env.reporting.scores import shortened
-from incentive_env.results.report import Report, Results
+from incentive_env.results.report import ReportData, Results
 
 _OVERVIEW_SIZE = (11, 6.6)
 _LONGEST_LABEL = 40
@@ -64,8 +64,8 @@ def overview(results: Results, figure: Figure | None = None) -> Figure:
         figure = figure or Figure(figsize=_OVERVIEW_SIZE)
         figure.set_layout_engine("constrained")
         (regret, margins), (obedience, exploration) = figure.subplots(2, 2)
-        title = words.heading(results)
-        if isinstance(results, Report):
+        title = prose.heading(results)
+        if isinstance(results, ReportData):
             panels.regret_of_one(regret, results)
             panels.margins_by_arm(margins, results)
             panels.obedience(obedience, [results], color="black")
@@ -84,7 +84,7 @@ def overview(results: Results, figure: Figure | None = None) -> Figure:
     return figure
 
 
-def by_arm(report: Report) -> Figure:
+def by_arm(report: ReportData) -> Figure:
     """One policy's margins and exploration. The layout is fixed, which is quicker for a page of many."""
     with styled():
         figure = Figure(figsize=_OVERVIEW_SIZE)

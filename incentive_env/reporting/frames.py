@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from incentive_env.reporting.summary import as_board, ranked
-from incentive_env.results.report import Leaderboard, Report, Results
+from incentive_env.results.report import Board, ReportData, Results
 from incentive_env.support.arrays import Ints
 from incentive_env.support.errors import one_of, require_memory
 from incentive_env.support.printable import printable
@@ -32,7 +32,7 @@ def to_frame(results: Results, table: str, most_rows: int | None = None) -> pd.D
     if not board:
         return pd.DataFrame(columns=["policy", "round"])
     columns_of, rows_per_round = _BY_ROUND[table]
-    per_round = len(board) * rows_per_round(len(board.setting.arms))
+    per_round = len(board) * rows_per_round(len(board.setting.names))
     played = _select_rounds(board, board.setting.horizon if most_rows is None else most_rows // per_round)
     require_memory(200 * played.size * per_round, f"a table of up to {played.size * per_round:,} rows")
     frames = [pd.DataFrame({"policy": name, **columns_of(report, played)}) for name, report in board.items()]
@@ -54,7 +54,7 @@ def _inert(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _select_rounds(board: Leaderboard, most: int) -> Ints:
+def _select_rounds(board: Board, most: int) -> Ints:
     """Row numbers: spread evenly, denser at the start where incentives bind, and wherever a violation starts."""
     horizon = board.setting.horizon
     if horizon <= most:
@@ -65,7 +65,7 @@ def _select_rounds(board: Leaderboard, most: int) -> Ints:
     return np.unique(rounds.round().astype(np.int64)) - 1
 
 
-def _leaderboard(board: Leaderboard) -> pd.DataFrame:
+def _leaderboard(board: Board) -> pd.DataFrame:
     rows = []
     for scores in ranked(board):
         report = board[scores["policy"]]
@@ -85,12 +85,12 @@ def _leaderboard(board: Leaderboard) -> pd.DataFrame:
     return frame.infer_objects().assign(**{name: frame[name].astype(_TYPES[name]) for name in _TYPES if name in frame})
 
 
-def _rounds(report: Report, played: Ints) -> Columns:
+def _rounds(report: ReportData, played: Ints) -> Columns:
     columns = ("regret", "regret_low", "regret_high", "regret_if_obeyed", "obedience")
     return {"round": played + 1} | {column: getattr(report.rounds, column)[played] for column in columns}
 
 
-def _arms(report: Report, played: Ints) -> Columns:
+def _arms(report: ReportData, played: Ints) -> Columns:
     rounds, names = report.rounds, np.array(report.setting.names, object)
     row, arm = np.repeat(played, names.size), np.tile(np.arange(names.size), played.size)
     return {
@@ -104,7 +104,7 @@ def _arms(report: Report, played: Ints) -> Columns:
     }
 
 
-def _margins(report: Report, played: Ints) -> Columns:
+def _margins(report: ReportData, played: Ints) -> Columns:
     """A recommendation that is never given has no margins."""
     rounds, names = report.rounds, np.array(report.setting.names, object)
     place, told, other = np.nonzero((rounds.recommended[played] > 0)[:, :, None] & ~np.eye(names.size, dtype=bool))
@@ -119,7 +119,7 @@ def _margins(report: Report, played: Ints) -> Columns:
     }
 
 
-_BY_ROUND: dict[str, tuple[Callable[[Report, Ints], Columns], Callable[[int], int]]] = {
+_BY_ROUND: dict[str, tuple[Callable[[ReportData, Ints], Columns], Callable[[int], int]]] = {
     "rounds": (_rounds, lambda arms: 1),
     "arms": (_arms, lambda arms: arms),
     "margins": (_margins, lambda arms: arms * (arms - 1)),

@@ -6,10 +6,10 @@ from importlib.metadata import version
 
 import jinja2
 
-from incentive_env.reporting import words
+from incentive_env.reporting import prose
 from incentive_env.reporting.scores import score_rows, shortened
 from incentive_env.reporting.summary import as_board
-from incentive_env.results.report import Report, Results
+from incentive_env.results.report import ReportData, Results
 from incentive_env.support.printable import printable
 
 
@@ -21,15 +21,15 @@ def page(results: Results, overview: bytes) -> str:
     """`overview` is the main figure as SVG."""
     from incentive_env.reporting import figures
 
-    reports = {} if isinstance(results, Report) else results
+    reports = {} if isinstance(results, ReportData) else results
     policies = [
-        (shortened(name), words.findings(report), figures.render(figures.by_arm(report), "svg"))
+        (shortened(name), prose.findings(report), figures.render(figures.by_arm(report), "svg"))
         for name, report in reports.items()
     ]
     return _render(
         "page.html",
         results,
-        title=shortened(results.policy) if isinstance(results, Report) else "Leaderboard",
+        title=shortened(results.policy) if isinstance(results, ReportData) else "Leaderboard",
         arms=zip(map(printable, results.setting.names), map(printable, results.setting.arms), strict=True),
         overview=overview,
         policies=policies,
@@ -43,11 +43,11 @@ def _render(template: str, results: Results, **more: object) -> str:
         _templates()
         .get_template(template)
         .render(
-            heading=words.heading(results),
+            heading=prose.heading(results),
             rows=score_rows(board),
             has_optimum=board.optimum is not None,
-            sentences=words.remarks(results),
-            failures=words.failures(board),
+            sentences=prose.remarks(results),
+            failures=prose.failures(board),
             **more,
         )
     )

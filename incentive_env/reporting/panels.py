@@ -7,13 +7,14 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from incentive_env.audit.estimation import WELL_EVIDENCED
-from incentive_env.results.report import Report
+from incentive_env.results.report import ReportData
 from incentive_env.support.arrays import Floats, Ints
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#8e5bb5", "#56b4e9", "#cc79a7", "#7a5230", "#666", "#a3a821")
 _DASHES = ("-", "--", ":", "-.")
 _POINTS, _SAMPLED_POINTS = 250, 90
+# A sampled margin that rests on fewer is mostly noise, and is not drawn.
+_FEWEST_RECOMMENDATIONS = 30
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -35,7 +36,7 @@ def label_rounds(axes: Axes, horizon: int, from_zero: bool = False) -> None:
     axes.xaxis.set_major_formatter("{x:,.0f}")
 
 
-def regret(axes: Axes, reports: Sequence[Report], **style: Any) -> None:
+def regret(axes: Axes, reports: Sequence[ReportData], **style: Any) -> None:
     for index, report in enumerate(reports):
         rounds, line = report.rounds, line_style(index) | style
         rows = _even_rows(report)
@@ -47,7 +48,7 @@ def regret(axes: Axes, reports: Sequence[Report], **style: Any) -> None:
     axes.set_ylim(bottom=0)
 
 
-def regret_of_one(axes: Axes, report: Report) -> None:
+def regret_of_one(axes: Axes, report: ReportData) -> None:
     if report.violation is not None:
         rows = _even_rows(report)
         axes.plot(rows + 1, report.rounds.regret_if_obeyed[rows], "--", color="grey", label="if all agents obeyed")
@@ -55,7 +56,7 @@ def regret_of_one(axes: Axes, report: Report) -> None:
     regret(axes, [report], color="black")
 
 
-def obedience(axes: Axes, reports: Sequence[Report], **style: Any) -> None:
+def obedience(axes: Axes, reports: Sequence[ReportData], **style: Any) -> None:
     for index, report in enumerate(reports):
         starts, ends = _spans(report)
         shares = np.add.reduceat(report.rounds.obedience, starts) / (ends - starts)
@@ -63,7 +64,7 @@ def obedience(axes: Axes, reports: Sequence[Report], **style: Any) -> None:
     _label_shares(axes, "Obedience: recommendations followed")
 
 
-def margins(axes: Axes, reports: Sequence[Report]) -> None:
+def margins(axes: Axes, reports: Sequence[ReportData]) -> None:
     for index, report in enumerate(reports):
         ends, by_arm = least_margins(report)
         _line(axes, ends, np.fmin.reduce(by_arm, axis=1), zorder=_layer(index), **line_style(index))
@@ -71,7 +72,7 @@ def margins(axes: Axes, reports: Sequence[Report]) -> None:
     _label_margins(axes, "Least margin if all obey (BIC needs ≥ 0)", reports)
 
 
-def margins_by_arm(axes: Axes, report: Report) -> None:
+def margins_by_arm(axes: Axes, report: ReportData) -> None:
     ends, by_arm = least_margins(report)
     for arm, series in enumerate(by_arm.T):
         _line(axes, ends, series, **line_style(arm))
@@ -79,28 +80,28 @@ def margins_by_arm(axes: Axes, report: Report) -> None:
     _label_margins(axes, "Margin of each recommendation if all obey", [report])
 
 
-def exploration(axes: Axes, reports: Sequence[Report]) -> None:
+def exploration(axes: Axes, reports: Sequence[ReportData]) -> None:
     for index, report in enumerate(reports):
         _, ends = _spans(report)
         _line(axes, ends, report.rounds.explored[ends - 1].mean(axis=1), zorder=_layer(index), **line_style(index))
     _label_shares(axes, "Exploration: share of arms tried so far")
 
 
-def exploration_by_arm(axes: Axes, report: Report) -> None:
+def exploration_by_arm(axes: Axes, report: ReportData) -> None:
     _, ends = _spans(report)
     for arm, series in enumerate(report.rounds.explored[ends - 1].T):
         _line(axes, ends, series, **line_style(arm))
     _label_shares(axes, "Exploration: worlds that have tried each arm")
 
 
-def least_margins(report: Report) -> tuple[Ints, Floats]:
+def least_margins(report: ReportData) -> tuple[Ints, Floats]:
     """The last rounds of P spans, and [P, K]: min over b != a of the margin of a over b, or NaN if there is none.
 
     An exact report gives the least in each span, so that no dip is lost. In a sample the least of many rounds would
     be the worst of the noise, so their worlds are pooled, and a recommendation that is still rare is left out.
     """
     (starts, ends), gain, chance = _spans(report), report.rounds.gain, report.rounds.recommended
-    rarest = 0.0 if report.worlds is None else min((WELL_EVIDENCED - 0.5) / report.worlds, 0.05)
+    rarest = 0.0 if report.worlds is None else min((_FEWEST_RECOMMENDATIONS - 0.5) / report.worlds, 0.05)
     if report.method == "sampled":
         gain, chance = np.add.reduceat(gain, starts), np.add.reduceat(chance, starts)
     least_gain = gain.min(axis=2, where=~np.eye(gain.shape[1], dtype=bool), initial=np.inf)
@@ -108,14 +109,14 @@ def least_margins(report: Report) -> tuple[Ints, Floats]:
     return ends, least if report.method == "sampled" else np.fmin.reduceat(least, starts)
 
 
-def _spans(report: Report) -> tuple[Ints, Ints]:
+def _spans(report: ReportData) -> tuple[Ints, Ints]:
     """Slices of the rows, one for each point on a logarithmic scale. Early rounds have one each."""
     points = _SAMPLED_POINTS if report.method == "sampled" else 2 * _POINTS
     ends = np.unique(np.geomspace(1, report.setting.horizon, points).round().astype(np.int64))
     return np.concatenate([[0], ends[:-1]]), ends
 
 
-def _even_rows(report: Report) -> Ints:
+def _even_rows(report: ReportData) -> Ints:
     return np.unique(np.linspace(0, report.setting.horizon - 1, _POINTS).round().astype(np.int64))
 
 
@@ -126,7 +127,7 @@ def _line(axes: Axes, rounds: Ints, values: Floats, **style: Any) -> None:
     axes.plot(rounds, values, marker=".", markersize=5, markevery=alone.tolist(), **style)
 
 
-def _mark_violation(axes: Axes, report: Report, colour: str) -> None:
+def _mark_violation(axes: Axes, report: ReportData, colour: str) -> None:
     if (violation := report.violation) is not None:
         span = [violation.round, violation.last_round]
         axes.plot(span, [violation.margin] * 2, "x:", color=colour, markersize=8, zorder=4, clip_on=False)
@@ -142,7 +143,7 @@ def _label_shares(axes: Axes, title: str) -> None:
     axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
 
 
-def _label_margins(axes: Axes, title: str, reports: Sequence[Report]) -> None:
+def _label_margins(axes: Axes, title: str, reports: Sequence[ReportData]) -> None:
     if any(report.violation for report in reports):
         axes.set_title("\N{MULTIPLICATION SIGN} first violation", loc="right", fontsize="medium", color="dimgrey")
     axes.axhline(0, color="black", linewidth=0.8, zorder=1.8)

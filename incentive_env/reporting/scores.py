@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from incentive_env.results.report import Interval, Leaderboard
+from incentive_env.results.report import Board, Interval
 from incentive_env.support.printable import printable
 
 
@@ -17,7 +17,7 @@ class Row(NamedTuple):
     above_optimum: str  # empty where no optimum is known
 
 
-def score_rows(board: Leaderboard) -> list[Row]:
+def score_rows(board: Board) -> list[Row]:
     form = regret_format(board)
     return [
         Row(
@@ -33,7 +33,7 @@ def score_rows(board: Leaderboard) -> list[Row]:
     ]
 
 
-def regret_format(board: Leaderboard) -> str:
+def regret_format(board: Board) -> str:
     """One format for all, so that the points line up: at least three digits of the smallest regret."""
     regrets = [report.regret.mean for report in board.values()]
     largest = max(regrets, default=0.0)

@@ -1,10 +1,7 @@
 """One report or leaderboard in one JSON file, without loss."""
 
 import base64
-import json
 import zlib
-from dataclasses import asdict
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,82 +10,69 @@ import numpy as np
 from numpy.typing import NDArray
 
 from incentive_env.reporting.summary import as_board, settings_of
-from incentive_env.results.report import Interval, Leaderboard, Report, Results, Rounds, Setting, Violation
-from incentive_env.support.errors import InputError, require_memory
-from incentive_env.support.files import write_atomically
+from incentive_env.results.report import Interval, LeaderboardData, ReportData, Results, Rounds, Setting, Violation
+from incentive_env.support.errors import require_memory
+from incentive_env.support.stored import RELEASE, Document, FileFormat
 
-FORMAT = "incentive-env results"
-FORMAT_VERSION = 1
 RESULTS_FILE = "results.json"
 _ITEM_SIZE = 8
 
 
+def _add_populations(document: Document) -> Document:
+    """Version 1 had one type of agent, and a report was exact in every round or in none."""
+    for report in document["reports"].values():
+        report["exact_through"] = report["setting"]["horizon"] if report["method"] == "exact" else 0
+        report["obedience_by_type"] = [report["obedience"]]
+        report["responses"] = report["response"] | {"shape": [1, *report["response"]["shape"]]}
+    return document
+
+
+FORMAT = FileFormat("results", [_add_populations], renamed={"package_version": "release"})
+
+
 def write_results(results: Results, path: str | PathLike[str]) -> None:
+    """Save a report or a leaderboard as one JSON file, which `load_results` reads."""
     board, settings = as_board(results), settings_of(results)
-    document = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "package_version": version("incentive-env"),
-        "kind": "report" if isinstance(results, Report) else "leaderboard",
+    content = {
+        "package_version": RELEASE,
+        "kind": "report" if isinstance(results, ReportData) else "leaderboard",
         "settings": settings,
         "seed": settings["seed"],
         "optimum": board.optimum,
         "failures": dict(board.failures),
-        "reports": {name: vars(report) for name, report in board.items()},
+        "reports": dict(board),
     }
-    with write_atomically(path) as temporary, temporary.open("w", encoding="utf-8") as file:
-        json.dump(document, file, indent=1, allow_nan=False, default=_plain)
+    FORMAT.write(content, path, indent=1, default=_plain)
 
 
-def load_results(path: str | PathLike[str]) -> Results:
-    """The report or leaderboard in a results file, or in a folder written by `save` or `--out`."""
-    file = Path(path) / RESULTS_FILE if Path(path).is_dir() else Path(path)
-    try:
-        document = json.loads(file.read_bytes())
-        if not isinstance(document, dict) or document.get("format") != FORMAT:
-            raise InputError(f"{file} is not a results file of incentive-env")
-        if document["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{file} has format version {document['format_version']}, and this release reads up to "
-                f"{FORMAT_VERSION}: upgrade incentive-env"
-            )
+def read_results(path: str | PathLike[str]) -> Results:
+    """The plain data in a results file, or in a folder that has one."""
+    with FORMAT.read(Path(path) / RESULTS_FILE if Path(path).is_dir() else path) as document:
         reports = {name: _report(fields) for name, fields in document["reports"].items()}
         if document["kind"] == "report":
             (report,) = reports.values()
             return report
-        return Leaderboard(_setting(document["settings"]), reports, document["failures"], document["optimum"])
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, zlib.error) as error:
-        raise InputError(f"{file} is damaged, or is not a results file ({type(error).__name__}: {error})") from None
+        setting = {name: value for name, value in document["settings"].items() if name not in ("worlds", "seed")}
+        return LeaderboardData(Setting.from_dict(setting), reports, document["failures"], document["optimum"])
 
 
 def _plain(value: Any) -> object:
     if isinstance(value, np.ndarray):
         return _pack(value)
-    if isinstance(value, np.generic):
-        return value.item()
-    return vars(value) if isinstance(value, Rounds) else asdict(value)
+    return value.item() if isinstance(value, np.generic) else vars(value)
 
 
-def _report(fields: dict[str, Any]) -> Report:
-    rebuilt: dict[str, Any] = {
-        "setting": _setting(fields["setting"]),
-        "regret": Interval(**fields["regret"]),
-        "regret_if_obeyed": Interval(**fields["regret_if_obeyed"]),
-        "violation": fields["violation"] and Violation(**fields["violation"]),
-        "notes": tuple(fields["notes"]),
-        "rounds": Rounds(**{name: _unpack(packed) for name, packed in fields["rounds"].items()}),
-        "response": _unpack(fields["response"]),
-        "world_regret": fields["world_regret"] and _unpack(fields["world_regret"]),
+def _report(fields: Document) -> ReportData:
+    readers: dict[str, Any] = {
+        **dict.fromkeys(["regret", "regret_if_obeyed", "subsidy", "compensation", "paid"], lambda x: Interval(**x)),
+        **dict.fromkeys(["response", "responses", "world_regret"], _unpack),
+        **dict.fromkeys(["notes", "obedience_by_type"], tuple),
+        "setting": Setting.from_dict,
+        "violation": lambda violation: Violation(**violation),
+        "rounds": lambda arrays: Rounds(**{name: packed and _unpack(packed) for name, packed in arrays.items()}),
     }
-    return Report(**fields | rebuilt)
-
-
-def _setting(fields: dict[str, Any]) -> Setting:
-    return Setting(tuple(fields["arms"]), fields["horizon"], tuple(fields["names"]))
+    rebuilt = {name: read(fields[name]) for name, read in readers.items() if fields.get(name) is not None}
+    return ReportData(**fields | rebuilt)
 
 
 def _pack(array: NDArray[Any]) -> dict[str, Any]:
@@ -103,5 +87,15 @@ def _pack(array: NDArray[Any]) -> dict[str, Any]:
 def _unpack(packed: dict[str, Any]) -> NDArray[Any]:
     dtype, shape = {"<f8": "<f8", "<i8": "<i8"}[packed["dtype"]], packed["shape"]
     require_memory(3 * _ITEM_SIZE * np.prod(shape, dtype=float), "loading these results")
-    planes = np.frombuffer(zlib.decompress(base64.b64decode(packed["data"])), np.uint8).reshape(_ITEM_SIZE, -1)
+    try:
+        planes = np.frombuffer(zlib.decompress(base64.b64decode(packed["data"])), np.uint8).reshape(_ITEM_SIZE, -1)
+    except zlib.error as error:
+        raise ValueError(error) from None
     return np.ascontiguousarray(planes.T.copy().view(dtype).reshape(shape[::-1]).T)
+
+
+def __getattr__(name: str) -> Any:
+    """Until the public name points at `reporting.report`."""
+    if name != "load_results":
+        raise AttributeError(name)
+    return __import__("incentive_env.reporting.report", fromlist=[name]).load_results

@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from incentive_env.results.report import Leaderboard, Report, Results
+from incentive_env.results.report import Board, LeaderboardData, ReportData, Results
 
 
 def summarise(results: Results) -> dict[str, Any]:
-    if isinstance(results, Report):
+    if isinstance(results, ReportData):
         return {"policy": results.policy, **_scores(results), "settings": settings_of(results)}
     return {
         "settings": settings_of(results),
@@ -17,9 +17,9 @@ def summarise(results: Results) -> dict[str, Any]:
     }
 
 
-def as_board(results: Results) -> Leaderboard:
+def as_board(results: Results) -> Board:
     """A single report as a leaderboard of one."""
-    return Leaderboard(results.setting, {results.policy: results}) if isinstance(results, Report) else results
+    return LeaderboardData(results.setting, {results.policy: results}) if isinstance(results, ReportData) else results
 
 
 def settings_of(results: Results) -> dict[str, Any]:
@@ -27,11 +27,11 @@ def settings_of(results: Results) -> dict[str, Any]:
     setting = results.setting
     samples = {(report.worlds, report.seed) for report in as_board(results).values() if report.method == "sampled"}
     worlds, seed = samples.pop() if len(samples) == 1 else (None, None)
-    instance = {"arms": list(setting.arms), "names": list(setting.names), "horizon": setting.horizon}
+    instance = {name: list(value) if isinstance(value, tuple) else value for name, value in vars(setting).items()}
     return instance | {"worlds": worlds, "seed": seed}
 
 
-def ranked(board: Leaderboard) -> list[dict[str, Any]]:
+def ranked(board: Board) -> list[dict[str, Any]]:
     reports = list(board.values())
     return [
         {
@@ -45,7 +45,7 @@ def ranked(board: Leaderboard) -> list[dict[str, Any]]:
     ]
 
 
-def _scores(report: Report) -> dict[str, Any]:
+def _scores(report: ReportData) -> dict[str, Any]:
     violation, names = report.violation, report.setting.names
     return {
         "regret": asdict(report.regret),

@@ -9,10 +9,10 @@ from rich.console import Console, ConsoleOptions, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from incentive_env.reporting import words
+from incentive_env.reporting import prose
 from incentive_env.reporting.scores import Row, score_rows
 from incentive_env.reporting.summary import as_board
-from incentive_env.results.report import Report, Results
+from incentive_env.results.report import ReportData, Results
 
 _HEADERS = Row("policy", "regret", "95%\ninterval", "if\nobeyed", "obedience", "verdict", "above\noptimum")
 _LEFT_ALIGNED = (_HEADERS.policy, _HEADERS.interval, _HEADERS.verdict)
@@ -30,17 +30,17 @@ class View:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
         results, board = self.results, as_board(self.results)
         plus_minus = "+-" if options.ascii_only else "±"
-        yield Text(words.heading(results), "bold")
-        yield Text(words.arm_list(results.setting), "dim")
+        yield Text(prose.heading(results), "bold")
+        yield Text(prose.arm_list(results.setting), "dim")
         if rows := score_rows(board):
             rows = [row._replace(interval=row.interval.replace("±", plus_minus)) for row in rows]
             yield Text()
             yield _table(rows, options.max_width) or Text("\n\n".join(map(_listed, rows)))
-        if sentences := words.remarks(results):
+        if sentences := prose.remarks(results):
             yield Text("\n" + "\n".join(sentences).replace("±", plus_minus))
-        if not isinstance(results, Report):
-            yield from (Text(note, "dim") for note in words.notes(results))
-        for failure in words.failures(board):
+        if not isinstance(results, ReportData):
+            yield from (Text(note, "dim") for note in prose.notes(results))
+        for failure in prose.failures(board):
             yield Text(failure, "yellow")
 
 

@@ -1,23 +1,30 @@
-"""What the harness finds, as plain data."""
+"""What the harness finds, as plain data. `reporting.report` adds the methods that print, plot and save it."""
 
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Generic, Literal, TypeVar
 
+import numpy as np
 from scipy import special
 
 from incentive_env.model.instance import Instance
-from incentive_env.reporting.presentable import Presentable
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.errors import one_of
 
 Verdict = Literal["bic", "not-bic", "no-violation-found"]
+# Each arm's prior (or fixed mean) as text, or a joint prior as plain data.
+Arms = tuple[str, ...] | dict[str, Any]
+
+DEFAULT_POPULATION = ("bayesian()",)
 
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate with its 95% interval. For an exact value all three are equal."""
+    """An estimate with its 95% interval. For an exact value all three are equal.
+
+    `float(interval)` and `f"{interval:.2f}"` give the mean.
+    """
 
     mean: float
     low: float
@@ -34,18 +41,47 @@ class Interval:
         half = float(special.stdtrit(values.size - 1, 0.975) * values.std(ddof=1)) / math.sqrt(values.size)
         return cls(mean, mean - half, mean + half)
 
+    def __float__(self) -> float:
+        return float(self.mean)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.mean, spec) if spec else str(self)
+
 
 @dataclass(frozen=True)
 class Setting:
-    """The instance as text, so that a stored report needs no priors to open."""
+    """What a policy planned for and what it met, as plain data, so that a stored report needs no priors to open.
 
-    arms: tuple[str, ...]
+    Attributes:
+        arms: The priors.
+        horizon: The number of rounds.
+        names: The arms' names.
+        population: The text form of each agent type.
+        batch: The number of agents in a round.
+        actual_population: The agent types that the policy met instead, or None.
+        actual_arms: What the true means were drawn from instead, or None.
+    """
+
+    arms: Arms = field(hash=False)
     horizon: int
     names: tuple[str, ...]
+    population: tuple[str, ...] = DEFAULT_POPULATION
+    batch: int = 1
+    actual_population: tuple[str, ...] | None = None
+    actual_arms: Arms | None = field(default=None, hash=False)
 
     @classmethod
     def of(cls, instance: Instance) -> "Setting":
-        return cls(tuple(prior.text for prior in instance.arms), instance.horizon, instance.names)
+        return cls.from_dict(instance.to_dict())
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Setting":
+        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in data.items()})
+
+    @property
+    def agent_types(self) -> tuple[str, ...]:
+        """The types that the policy met. Results by type are in this order."""
+        return self.actual_population or self.population
 
 
 @dataclass(frozen=True)
@@ -57,6 +93,7 @@ class Violation:
     recommended: int
     preferred: int
     margin: float
+    agent_type: int = 0  # who refuses, as a place in `Setting.agent_types`
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,17 +110,25 @@ class Rounds:
     least_margin: Floats  # [T, K] the least margin over the other arms, as the agents who may refuse see it
     recommended: Floats  # [T, K] P(A_t = a) while all agents obey
     gain: Floats  # [T, K, K] while all agents obey
+    gain_error: Floats | None = None  # [T, K, K] the gains' standard errors, 0 where exact; None if not recorded
+    payment: Floats | None = None  # [T, K] to an agent who follows the recommendation; None unless the policy pays
 
     @property
     def margin(self) -> Floats:
         """[T, K, K]: gain[t, a, b] / P(A_t = a), and NaN where a is never recommended."""
-        chance = self.recommended.copy()
-        chance[chance == 0] = math.nan
-        return self.gain / chance[:, :, None]
+        return self._per_recommendation(self.gain)
+
+    @property
+    def margin_error(self) -> Floats | None:
+        """[T, K, K]: gain_error[t, a, b] / P(A_t = a), the standard errors of `margin`."""
+        return None if self.gain_error is None else self._per_recommendation(self.gain_error)
+
+    def _per_recommendation(self, values: Floats) -> Floats:
+        return values / np.where(self.recommended > 0, self.recommended, np.nan)[:, :, None]
 
 
-@dataclass(frozen=True, eq=False)
-class Report(Presentable):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ReportData:
     """One policy's score on one instance."""
 
     policy: str
@@ -91,19 +136,25 @@ class Report(Presentable):
     method: Literal["exact", "sampled"]
     worlds: int | None  # None for the exact engine, like `seed` and `world_regret`
     seed: int | None
+    exact_through: int = 0  # the last round that was decided exactly
     regret: Interval
     regret_if_obeyed: Interval
+    subsidy: Interval | None = None  # None in files of format version 1, like `compensation`
+    compensation: Interval | None = None
+    paid: Interval | None = None  # None unless the policy pays
     obedience: float
+    obedience_by_type: tuple[float, ...] = ()
     verdict: Verdict
     violation: Violation | None
     resolution: float  # a gain this far below zero, in one round, could have gone unseen
     all_explored_by: int | None
     notes: tuple[str, ...]
     rounds: Rounds = field(repr=False)
-    response: Ints = field(repr=False)  # [T, K] the arm pulled on each recommendation
+    response: Ints = field(repr=False)  # [T, K] the arm that the first Bayesian type pulls on each recommendation
+    responses: Ints = field(repr=False, default_factory=lambda: np.empty((0, 0, 0), np.int64))  # [types, T, K]
     world_regret: Floats | None = field(repr=False)  # [N]
 
-    def minus(self, other: "Report") -> Interval:
+    def minus(self, other: "ReportData") -> Interval:
         """This regret less the other's. The interval is paired when both met the same worlds."""
         mean = self.regret.mean - other.regret.mean
         same_worlds = (self.setting, self.seed, self.worlds) == (other.setting, other.seed, other.worlds)
@@ -122,16 +173,19 @@ class Report(Presentable):
         return sampling.high - sampling.mean, below, above
 
 
+AnyReport = TypeVar("AnyReport", bound=ReportData, covariant=True)
+
+
 @dataclass(frozen=True, eq=False)
-class Leaderboard(Presentable, Mapping[str, Report]):
+class LeaderboardData(Mapping[str, AnyReport], Generic[AnyReport]):
     """Reports on one instance by policy name, lowest regret first."""
 
     setting: Setting
-    reports: Mapping[str, Report]
+    reports: Mapping[str, AnyReport]
     failures: Mapping[str, str] = field(default_factory=dict)  # why a policy has no report
     optimum: float | None = None  # the best BIC policy's regret, where it is known
 
-    def __getitem__(self, name: str) -> Report:
+    def __getitem__(self, name: str) -> AnyReport:
         return self.reports[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -145,4 +199,12 @@ class Leaderboard(Presentable, Mapping[str, Report]):
         return self[one_of("policy", first, self)].minus(self[one_of("policy", second, self)])
 
 
-Results = Report | Leaderboard
+Board = LeaderboardData[ReportData]
+Results = ReportData | Board
+
+
+def __getattr__(name: str) -> Any:
+    """Until every caller imports these from `reporting.report`."""
+    if name not in ("Report", "Leaderboard"):
+        raise AttributeError(name)
+    return getattr(__import__("incentive_env.reporting.report", fromlist=[name]), name)

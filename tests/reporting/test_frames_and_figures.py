@@ -14,7 +14,7 @@ from incentive_env.results.report import Rounds, Violation
 def long_report(board):
     """120,000 rounds with a margin of 0.2, but for one of -0.3."""
     report = board["uniform"]
-    rounds = Rounds(**{name: np.repeat(array, 10_000, axis=0) for name, array in vars(report.rounds).items()})
+    rounds = Rounds(**{name: np.repeat(x, 10_000, axis=0) for name, x in vars(report.rounds).items() if x is not None})
     rounds.gain[:], rounds.gain[77_776, 1, 0] = 0.1, -0.15
     return replace(
         report,

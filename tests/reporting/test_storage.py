@@ -38,7 +38,7 @@ def test_any_array_keeps_its_bits(board, tmp_path_factory, array):
 def test_the_file_says_how_it_was_made(board, tmp_path):
     write_results(board["sampled"], tmp_path / "r.json")
     document = json.loads((tmp_path / "r.json").read_text())
-    assert (document["format_version"], document["seed"], document["settings"]["horizon"]) == (1, 3, 12)
+    assert (document["format_version"], document["seed"], document["settings"]["horizon"]) == (2, 3, 12)
     assert document["package_version"][0].isdigit()
 
 
@@ -55,7 +55,7 @@ def test_version_1_opens():
     [
         (lambda text: text[:900], "damaged"),
         (lambda text: text.replace('"data": "', '"data": "AAAA'), "damaged"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "upgrade"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "upgrade"),
         (lambda text: "[1, 2]", "not a results file"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from incentive_env.reporting.scores import interval_text, percent, regret_format, shortened
 from incentive_env.reporting.summary import as_board, settings_of
-from incentive_env.results.report import Leaderboard, Report, Results, Setting, Violation
+from incentive_env.results.report import Board, ReportData, Results, Setting, Violation
 from incentive_env.support.printable import printable
 
 _MOST_ARMS_LISTED = 16
@@ -10,7 +10,7 @@ _ROUNDING = 1e-13
 
 
 def explain(results: Results) -> str:
-    if isinstance(results, Report):
+    if isinstance(results, ReportData):
         return "\n".join(findings(results))
     policies = ["\n".join([f"{printable(name)}:", *findings(report)]) for name, report in results.items()]
     return "\n\n".join(filter(None, ["\n".join(standings(results)), *policies, *failures(results)]))
@@ -20,7 +20,7 @@ def heading(results: Results) -> str:
     """The size of the instance and of the sample."""
     settings = settings_of(results)
     sample = f", {settings['worlds']:,} worlds, seed {settings['seed']}" if settings["worlds"] else ""
-    return f"{len(settings['arms']):,} arms, {settings['horizon']:,} round{'s' * (settings['horizon'] > 1)}{sample}"
+    return f"{len(settings['names']):,} arms, {settings['horizon']:,} round{'s' * (settings['horizon'] > 1)}{sample}"
 
 
 def arm_list(setting: Setting) -> str:
@@ -32,15 +32,15 @@ def arm_list(setting: Setting) -> str:
 
 def remarks(results: Results) -> list[str]:
     """What is said under the table."""
-    return findings(results) if isinstance(results, Report) else standings(results)
+    return findings(results) if isinstance(results, ReportData) else standings(results)
 
 
-def findings(report: Report) -> list[str]:
+def findings(report: ReportData) -> list[str]:
     """The verdict and its reason, what refusals do, how far exploration gets, and the policy's notes."""
     return [*_verdict(report), _exploration(report), *map(printable, report.notes)]
 
 
-def standings(board: Leaderboard) -> list[str]:
+def standings(board: Board) -> list[str]:
     """Whether the leader's lead is real, who leads among credible policies, and what the optimum is."""
     form, names, sentences = regret_format(board), list(board), []
     if len(names) > 1:
@@ -60,7 +60,7 @@ def standings(board: Leaderboard) -> list[str]:
     return sentences
 
 
-def notes(board: Leaderboard) -> list[str]:
+def notes(board: Board) -> list[str]:
     """Each note once, with the policies that it is about."""
     about: dict[str, list[str]] = {}
     for name, report in board.items():
@@ -69,11 +69,11 @@ def notes(board: Leaderboard) -> list[str]:
     return [f"{', '.join(names)}: {printable(note)}" for note, names in about.items()]
 
 
-def failures(board: Leaderboard) -> list[str]:
+def failures(board: Board) -> list[str]:
     return [printable(f"{name} failed: {message}") for name, message in board.failures.items()]
 
 
-def _verdict(report: Report) -> list[str]:
+def _verdict(report: ReportData) -> list[str]:
     if report.violation is not None:
         return [_violation(report, report.violation), _consequence(report)]
     if report.verdict == "bic":
@@ -85,7 +85,7 @@ def _verdict(report: Report) -> list[str]:
     ]
 
 
-def _violation(report: Report, violation: Violation) -> str:
+def _violation(report: ReportData, violation: Violation) -> str:
     first, last = violation.round, violation.last_round
     when = f"in round {first:,}" if first == last else f"on average over rounds {first:,} to {last:,}"
     told, preferred = (_arm(report.setting, arm) for arm in (violation.recommended, violation.preferred))
@@ -98,7 +98,7 @@ def _violation(report: Report, violation: Violation) -> str:
     )
 
 
-def _consequence(report: Report) -> str:
+def _consequence(report: ReportData) -> str:
     form = regret_format(as_board(report))
     interval = "" if report.method == "exact" else f" {interval_text(report.regret, form)}"
     sentence = (
@@ -108,7 +108,7 @@ def _consequence(report: Report) -> str:
     return sentence if report.method == "exact" else f"{sentence} The audit's resolution is {report.resolution:.2g}."
 
 
-def _exploration(report: Report) -> str:
+def _exploration(report: ReportData) -> str:
     worlds = "every world" if report.method == "exact" else "every sampled world"
     if report.all_explored_by is not None:
         return f"After round {report.all_explored_by:,}, every explorable arm has been tried in {worlds}."

@@ -1,33 +1,35 @@
-"""The methods that `Report` and `Leaderboard` share. Each imports what it needs, so that printing loads no pandas."""
+"""`Report` and `Leaderboard`: the plain results, with methods that print, plot and save them.
+
+pandas, Matplotlib and Jinja load only when a method needs them.
+"""
 
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
+
+from incentive_env.reporting import prose, terminal
+from incentive_env.reporting.storage import read_results
+from incentive_env.reporting.summary import summarise
+from incentive_env.results.report import LeaderboardData, ReportData, Results
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
     from rich.console import ConsoleRenderable
 
-    from incentive_env.results.report import Results
-
 
 class Presentable:
     @property
-    def _results(self) -> "Results":
-        return cast("Results", self)
+    def _results(self) -> Results:
+        return cast(Results, self)
 
     def summary(self) -> dict[str, Any]:
         """The headline numbers as strict JSON: what `--json` prints."""
-        from incentive_env.reporting.summary import summarise
-
         return summarise(self._results)
 
     def explain(self) -> str:
         """The findings in plain words, with where and why a policy is not BIC."""
-        from incentive_env.reporting.words import explain
-
-        return explain(self._results)
+        return prose.explain(self._results)
 
     def to_frame(self, table: str = "leaderboard") -> "DataFrame":
         """A tidy table: "leaderboard" (a row a policy), or by round "rounds", "arms" or "margins"."""
@@ -48,16 +50,36 @@ class Presentable:
         return save(self._results, folder)
 
     def __str__(self) -> str:
-        from incentive_env.reporting.terminal import plain_text
-
-        return plain_text(self)
+        return terminal.plain_text(self)
 
     def __rich__(self) -> "ConsoleRenderable":
-        from incentive_env.reporting.terminal import View
-
-        return View(self._results)
+        return terminal.View(self._results)
 
     def _repr_html_(self) -> str:
         from incentive_env.reporting.page import fragment
 
         return fragment(self._results)
+
+
+class Report(Presentable, ReportData):
+    """One policy's score on one instance."""
+
+
+class Leaderboard(Presentable, LeaderboardData[Report]):
+    """Reports on one instance by policy name, lowest regret first."""
+
+
+def load_results(path: str | PathLike[str]) -> Report | Leaderboard:
+    """Open saved results, from this release or any earlier one.
+
+    Args:
+        path: A results file, or a folder written by `save` or `--out`.
+
+    Returns:
+        The report or the leaderboard that was saved.
+    """
+    stored = read_results(path)
+    if isinstance(stored, ReportData):
+        return Report(**vars(stored))
+    reports = {name: Report(**vars(report)) for name, report in stored.items()}
+    return Leaderboard(stored.setting, reports, stored.failures, stored.optimum)
