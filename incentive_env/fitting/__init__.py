@@ -1,1 +1,1 @@
-"""From a log of outcomes to a Beta prior for each group of items."""
+"""From a log of outcomes or ratings to a prior for each group of items, and a posterior for each item."""

@@ -1,29 +1,37 @@
-"""What a fit finds, and the scenario made from it."""
+"""What a fit finds, and the scenarios made from it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from rich.table import Table
 from rich.text import Text
 
-from incentive_env.beliefs.priors import Beta
+from incentive_env.beliefs.priors import Beta, Normal, Prior
+from incentive_env.fitting.evidence import rounded
+from incentive_env.fitting.items import Items
+from incentive_env.fitting.reading.labels import plain_ids
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenario_file import SUFFIX, scenario_text
 from incentive_env.reporting.terminal import plain_text
-from incentive_env.support.errors import InputError
+from incentive_env.support.errors import InputError, one_of, whole_number
 from incentive_env.support.files import write_atomically
 from incentive_env.support.printable import printable
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
 HORIZON = 1000
 _MOST_LISTED = 10
-_PREAMBLE = "# An arm stands for an item about to join its group. Priors are by beta-binomial maximum likelihood.\n"
-_FORMATS = {"alpha": ".4g", "beta": ".4g", "mean": "#.3g", "std": "#.3g", "items": ",", "trials": ","}
+_PREAMBLE = "# Priors fitted to a log by maximum likelihood.\n"
+_FORMATS = {"alpha": ".4g", "beta": ".4g", "mean": "#.3g", "std": "#.3g", "noise": "#.3g", "items": ",", "trials": ","}
+
+Names = str | int | Iterable[str | int]
 
 
 class GroupSize(NamedTuple):
@@ -33,23 +41,72 @@ class GroupSize(NamedTuple):
 
 @dataclass(frozen=True)
 class FittedPriors:
-    """Each group's prior: the distribution of a new item's success rate."""
+    """Each group's prior: the distribution of a new item's success rate, or of its mean rating.
 
-    priors: Mapping[str, Beta]
-    sizes: Mapping[str, GroupSize]
-    skipped: Mapping[str, str]  # why a group has no prior
-    notes: tuple[str, ...]  # which rows were left out
+    Attributes:
+        priors: Each fitted group's prior. A Beta prior has `alpha` and `beta`, and a normal one `mean`, `std` and
+            `noise`.
+        skipped: Why each of the other groups has no prior.
+        notes: Which rows were left out.
+        scale: The lowest and the highest rating, if the priors are normal.
+    """
 
-    def instance(self, horizon: int = HORIZON) -> Instance:
-        """One arm for each group, with the group's name."""
-        if len(self.priors) < 2:
-            only = ", ".join(f"{name!r} ({prior})" for name, prior in self.priors.items())
-            raise InputError("; ".join([f"a scenario needs two groups, and only {only} was fitted", *self.messages()]))
-        return Instance(self.priors, horizon)
+    priors: Mapping[str, Beta | Normal]
+    skipped: Mapping[str, str]
+    notes: tuple[str, ...]
+    scale: tuple[float, float] | None
+    _items: Mapping[str, Items] = field(repr=False, compare=False)
 
-    def save(self, path: str | PathLike[str], horizon: int = HORIZON) -> Path:
-        """Write the scenario file that every command takes."""
-        target, text = scenario_path(path), _PREAMBLE + scenario_text(self.instance(horizon))
+    @property
+    def sizes(self) -> dict[str, GroupSize]:
+        """The number of `items` and of `trials` behind each prior."""
+        trials = {name: self._items[name].trials for name in self.priors}
+        return {name: GroupSize(counts.size, int(counts.sum())) for name, counts in trials.items()}
+
+    def arms(self, existing: Names = (), best: int = 0, new: Names | None = None) -> dict[str, Prior]:
+        """Arms for a scenario, by name. By default there is one for each group, named after it.
+
+        Args:
+            existing: The ids of items in the log. Each becomes an arm whose prior is the posterior of its own
+                outcomes. Write "group/id" if several groups have that id.
+            best: Also take this many of the log's items: those with the highest posterior means.
+            new: The group of each new item, which has its group's prior. By default, one in every fitted group.
+        """
+        chosen = [*map(self._find, _listed(existing)), *self._best(whole_number("best", best, 0))]
+        ids = {(group, row): self._ids(group)[row].as_py() for group, row in chosen}
+        uses = Counter(ids.values())
+        arms = [(f"{x[0]}/{id}" if uses[id] > 1 else id, self._posterior(*x)) for x, id in ids.items()]
+        seen: Counter[str] = Counter()
+        for group in self.priors if new is None else map(self._fitted_group, _listed(new)):
+            seen[group] += 1
+            name = f"new {group}" if chosen else group
+            arms.append((name if seen[group] == 1 else f"{name} ({seen[group]})", self.priors[group]))
+        if clashes := [name for name, count in Counter(name for name, _ in arms).items() if count > 1]:
+            raise InputError(f"two arms would be called {clashes[0]!r}: rename that item or group in the log")
+        return dict(arms)
+
+    def instance(self, horizon: int = HORIZON, **choice: Any) -> Instance:
+        """An instance with the fitted priors.
+
+        Args:
+            horizon: Its number of rounds.
+            **choice: `existing`, `best` and `new`, which choose the arms as in `arms`.
+        """
+        if len(arms := self.arms(**choice)) < 2:
+            only = ", ".join(f"{name!r} ({prior})" for name, prior in arms.items()) or "none"
+            problem = f"a scenario needs two groups or items as its arms, and has only {only}"
+            raise InputError("; ".join([problem, *self.messages()]))
+        return Instance(arms, horizon)
+
+    def save(self, path: str | PathLike[str], horizon: int = HORIZON, **choice: Any) -> Path:
+        """Write the scenario file that every command takes, and return its path.
+
+        Args:
+            path: A file whose name ends in `.toml`. It is replaced if it exists.
+            horizon: The scenario's number of rounds.
+            **choice: `existing`, `best` and `new`, which choose the arms as in `arms`.
+        """
+        target, text = scenario_path(path), _PREAMBLE + scenario_text(self.instance(horizon, **choice))
         with write_atomically(target) as temporary:
             temporary.write_text(text, encoding="utf-8")
         return target
@@ -62,25 +119,26 @@ class FittedPriors:
         return [*self.notes, *groups]
 
     def summary(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        priors = {name: {"alpha": prior.alpha, "beta": prior.beta} for name, prior in self.priors.items()}
+        """Plain data: each prior's parameters, and the reason for each group that was skipped."""
+        parameters = ("alpha", "beta") if self.scale is None else ("mean", "std", "noise")
+        priors = {name: {key: getattr(prior, key) for key in parameters} for name, prior in self.priors.items()}
         return {"priors": priors, "skipped": dict(self.skipped)} if self.skipped else {"priors": priors}
 
-    def to_frame(self) -> "DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self._rows(), columns=["group", *_FORMATS])
-
-    def _rows(self) -> list[tuple[Any, ...]]:
-        return [(name, x.alpha, x.beta, x.mean, x.std, *self.sizes[name]) for name, x in self.priors.items()]
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each fitted group."""
+        parameters, sizes = self.summary()["priors"], self.sizes
+        return pd.DataFrame(
+            {"group": name, **parameters[name], "mean": prior.mean, "std": prior.std, **sizes[name]._asdict()}
+            for name, prior in self.priors.items()
+        )
 
     def __rich__(self) -> Table:
-        table = Table(box=None, pad_edge=False)
+        frame, table = self.to_frame(), Table(box=None, pad_edge=False)
         table.add_column("group", overflow="fold")
-        for header in _FORMATS:
+        for header in frame.columns[1:]:
             table.add_column(header, justify="right", no_wrap=True)
-        for name, *numbers in self._rows():
-            table.add_row(Text(printable(name)), *map(format, numbers, _FORMATS.values()))
+        for name, *numbers in frame.itertuples(index=False):
+            table.add_row(Text(printable(name)), *map(format, numbers, map(_FORMATS.__getitem__, frame.columns[1:])))
         return table
 
     def __str__(self) -> str:
@@ -89,9 +147,59 @@ class FittedPriors:
     def _repr_html_(self) -> str:
         return self.to_frame().to_html(index=False, classes="tex2jax_ignore mathjax_ignore")
 
+    def _fitted_group(self, group: str) -> str:
+        if group in self.skipped:
+            raise InputError(f"group {group!r} has no prior: {self.skipped[group]}")
+        return one_of("group", group, self.priors)
+
+    def _ids(self, group: str) -> pa.Array:
+        if (ids := self._items[group].ids) is None:
+            raise InputError("to make arms of particular items, name the column of their ids with --item")
+        return ids
+
+    def _find(self, name: str) -> tuple[str, int]:
+        """An item's group, and its position there."""
+        found = [
+            (group, row)
+            for group in self._items
+            for id in plain_ids(pa.array(list({name, name.removeprefix(f"{group}/")}), pa.large_string()))
+            if (row := pc.index(self._ids(group), id).as_py()) >= 0
+        ]
+        if not found:
+            raise InputError(f"the log has no outcomes of an item {name!r}; for a new item, give its group with --new")
+        if len(found) > 1:
+            raise InputError(
+                f"{len(found)} groups have an item {name!r}: say which, as in {found[0][0] + '/' + name!r}"
+            )
+        return self._fitted_group(found[0][0]), found[0][1]
+
+    def _best(self, count: int) -> list[tuple[str, int]]:
+        """The items with the highest posterior means, as (group, position)."""
+        candidates = []
+        for group, prior in self.priors.items() if count else ():
+            items, ids = self._items[group], self._ids(group)
+            strength = prior.alpha + prior.beta if isinstance(prior, Beta) else prior.strength
+            means = (strength * prior.mean + items.totals) / (strength + items.trials)
+            # Ties go by id, so that the order of the rows does not matter.
+            rows = np.lexsort((pc.rank(ids).to_numpy(), -means))[:count]
+            candidates += [(float(means[row]), group, int(row)) for row in rows]
+        return [(group, row) for _, group, row in heapq.nlargest(count, candidates, key=lambda entry: entry[0])]
+
+    def _posterior(self, group: str, row: int) -> Prior:
+        prior, total, trials = self.priors[group], self._items[group].totals[row], self._items[group].trials[row]
+        if isinstance(prior, Beta):
+            return Beta(rounded(prior.alpha + total, 12), rounded(prior.beta + trials - total, 12))
+        strength = prior.strength + trials
+        mean, std = (prior.strength * prior.mean + total) / strength, prior.noise / strength**0.5
+        return Normal(rounded(mean, 12), rounded(std), prior.noise)
+
 
 def scenario_path(path: str | PathLike[str]) -> Path:
     """The suffix is required, so that a slip cannot write over the data."""
     if (target := Path(path).expanduser()).suffix.lower() != SUFFIX or target.is_dir():
         raise InputError(f"a scenario is saved to a file whose name ends in {SUFFIX}, not to {path}")
     return target
+
+
+def _listed(names: Names) -> list[str]:
+    return [str(name) for name in names] if isinstance(names, Iterable) and not isinstance(names, str) else [str(names)]

@@ -6,7 +6,8 @@ import pytest
 from scipy import optimize, stats
 
 import incentive_env as ie
-from incentive_env.fitting.beta_binomial import CannotFit, fit_beta
+from incentive_env.fitting.beta_binomial import fit_beta
+from incentive_env.fitting.evidence import CannotFit
 
 
 def draw(alpha, beta, items, most_trials, seed=0):

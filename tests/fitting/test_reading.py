@@ -1,4 +1,3 @@
-import gzip
 import io
 import re
 
@@ -13,6 +12,7 @@ EVENTS = "group,item,rating\n" + "".join(
     f"Café,i{item},{4.5 if trial < item % 6 else 3.5}\n" for item in range(12) for trial in range(5)
 )
 ITEMS = "group,successes,trials\n" + "".join(f"a,{successes},2000\n" for successes in (50, 400, 900, 1200, 1500, 1850))
+BINARY = EVENTS.replace("4.5", "1").replace("3.5", "0")
 RATINGS = {"outcome": "rating", "threshold": 4}
 UNIFORM = {"Café": "beta(1,1)"}
 
@@ -47,6 +47,9 @@ SAVED = {
     "spaces": EVENTS.replace(",", " , "),
     "quotes": re.sub(r"[^,\n]+", r'"\g<0>"', EVENTS),
     "a comment over two lines": EVENTS.replace("5\n", '5,"a,\nb"\n').replace("rating", "rating,comment"),
+    "a comment with a list": EVENTS.replace("5\n", '5,"Sizes:\n1, 2, 3, 4"\n').replace("rating", "rating,comment"),
+    "ids with other spaces": EVENTS.replace(",i", ",i ").replace("i tem", "item").replace("i 1", "i\u00a01", 2),
+    "ids with invisible marks": EVENTS.replace(",i1", ",i\u200b1", 2),
     "no last line end": EVENTS.strip(),
     "one decomposed accent": EVENTS.replace("é", "e\u0301", 1),
 }
@@ -67,8 +70,7 @@ def test_the_threshold_itself_is_a_success(fit):
     assert fit(EVENTS, outcome="rating", threshold=4.5) == UNIFORM
 
 
-def test_compressed_and_other_encodings(fit):
-    assert fit(gzip.compress(EVENTS.encode()), "log.csv.gz", **RATINGS) == UNIFORM
+def test_other_encodings(fit):
     assert fit(EVENTS.encode("cp1252"), encoding="cp1252", **RATINGS) == UNIFORM
     with pytest.raises(ie.InputError, match="--encoding cp1252"):
         fit(EVENTS.encode("cp1252"), **RATINGS)
@@ -91,6 +93,32 @@ def test_a_missing_rating_is_left_out_and_said_so(fit):
         assert fit(EVENTS + "Café,i0,\nCafé,i1,N/A\n", **RATINGS) == UNIFORM
 
 
+@pytest.mark.parametrize("missing", ["NULL", "\\N", "#N/A", "nan"])
+@pytest.mark.parametrize(("row", "column"), [("Café,{},4.5\n", "item"), ("{},i0,4.5\n", "group")])
+def test_a_missing_id_is_left_out_like_a_blank(fit, missing, row, column):
+    with pytest.warns(FitWarning, match=f"left out 9 rows with no value for '{column}', from row 62"):
+        assert fit(EVENTS + row.format(missing) * 9, **RATINGS) == UNIFORM
+
+
+@pytest.mark.parametrize("separator", "\t,")
+@pytest.mark.parametrize("review_at", [0, 2, 3])
+@pytest.mark.parametrize(("later_row", "later_review"), [(40, 'a 9" shade'), (40, 'about 9"'), (8, 'about 9"')])
+def test_stray_quotation_marks_swallow_no_rows(fit, separator, review_at, later_row, later_review):
+    reviews = {0: "review", 7: '"Bright enough', later_row: later_review}
+    rows = [line.split(",") for line in EVENTS.splitlines()]
+    for number, cells in enumerate(rows):
+        cells.insert(review_at, reviews.get(number, "fine"))
+    text = "".join(separator.join(cells) + "\n" for cells in rows)
+    with pytest.raises(ie.InputError, match=r"row 8 has a quotation mark .* --no-quotes"):
+        fit(text, **RATINGS)
+    assert fit(text, quotes=False, **RATINGS) == UNIFORM
+
+
+def test_a_cell_that_really_quotes_a_row(fit):
+    text = EVENTS.replace("\n", ",\n").replace("3.5,", '3.5,"I meant\nCafé,i0,4.5,"', 1)
+    assert fit(text, quotes=True, **RATINGS) == UNIFORM
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
@@ -107,8 +135,13 @@ def test_a_missing_rating_is_left_out_and_said_so(fit):
         (ITEMS + "a,5900,12000\n", {}, "total of its other rows"),
         (ITEMS + "A,1,5\n", {}, "'a' and 'A' could be one group"),
         (ITEMS + "a,b,1,5\n", {}, "row 8 has 4 cells where the header has 3"),
-        (ITEMS.replace(",2000", ',"2000', 1), {}, "never closed"),
-        (EVENTS, {"outcome": "rating"}, "--threshold"),
+        (ITEMS.replace(",2000", ',"2000', 1), {}, "in row 2, a quotation mark .* never closed"),
+        (EVENTS, {"outcome": "rating", "family": "beta"}, "--threshold"),
+        (BINARY + "Café,i0,11\n", {"outcome": "rating"}, "row 62.*'11' is not 0 or 1.*--family normal"),
+        (EVENTS + "Café,i0,yes\n", {"outcome": "rating"}, "'yes' is a word, but row 2"),
+        (EVENTS.replace("i1,", "1.23457E+15,"), RATINGS, "an id that was rounded"),
+        (EVENTS.replace("é", "\u200bé", 1), RATINGS, "could be one group"),
+        (ITEMS, {"family": "normal"}, "need the ratings themselves"),
         (EVENTS + "Café,i0,yes\n", RATINGS, "'yes' is not a number to compare"),
         (EVENTS + 'Café,i0,"4,5"\n', RATINGS, "'4,5' has a decimal comma, but .* '3.5' has a decimal point"),
         (EVENTS, {"trials": "item", **RATINGS}, "not both"),

@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from incentive_env.fitting.columns import Column, flags
-from incentive_env.support.arrays import Floats
+from incentive_env.fitting.reading.columns import MISSING, Column, flags
+from incentive_env.support.arrays import Flags, Floats
 from incentive_env.support.errors import InputError
 
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", "-")
 _YES = ("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai", "verdadero")
 _NO = ("no", "n", "false", "f", "nein", "falsch", "non", "faux", "falso")
 _LARGEST_COUNT = 1e12
+_LEAST_SHARE_OF_RATINGS = 0.25
 
 
 def read_counts(column: Column, decimal: str | None) -> Floats:
@@ -23,23 +23,36 @@ def read_counts(column: Column, decimal: str | None) -> Floats:
 
 
 def read_outcomes(column: Column, decimal: str | None, threshold: float | None) -> Floats:
-    """[rows]: 1 for a success, 0 for a failure, and NaN where the cell is missing."""
+    """[rows], with NaN where the cell is missing. Yes and no are 1 and 0, and so are ratings given a `threshold`."""
     texts = _lowered(column)
+    words = column.rows_where(pc.is_in(texts, pa.array(_YES + _NO)))
+    for answers, digit in ((_YES, "1"), (_NO, "0")):
+        texts = pc.if_else(pc.is_in(texts, pa.array(answers)), digit, texts)
+    values = _read(column, texts, decimal, "is not a number, yes or no, or true or false").take(column.codes)
     # Among ratings, a yes has no place on the scale.
-    if threshold is None or 0 < threshold <= 1:
-        for words, digit in ((_YES, "1"), (_NO, "0")):
-            texts = pc.if_else(pc.is_in(texts, pa.array(words)), digit, texts)
-        values = _read(column, texts, decimal, "is not a number, yes or no, or true or false")
-    else:
-        values = _read(column, texts, decimal, f"is not a number to compare with the threshold {threshold:g}")
     if threshold is None:
-        column.refuse(
-            (~np.isin(values, (0, 1)) & ~np.isnan(values))[column.codes],
-            "is not 0 or 1: for ratings, give the least one that counts as a success with --threshold",
-        )
-    else:
-        values = np.where(np.isnan(values), np.nan, values >= threshold)
-    return values.take(column.codes)
+        if words.any() and (ratings := _neither_0_nor_1(values)).any():
+            raise InputError(f"{column.cite(int(words.argmax()))} is a word, but {column.cite(int(ratings.argmax()))}")
+        return values
+    if not 0 < threshold <= 1:
+        column.refuse(words, f"is not a number to compare with the threshold {threshold:g}")
+    return np.where(np.isnan(values), np.nan, values >= threshold)
+
+
+def family_of(column: Column, outcomes: Floats, family: str | None) -> str:
+    """The family of priors for these outcomes [rows]: "beta" for 0s and 1s, and "normal" for ratings."""
+    ratings = _neither_0_nor_1(outcomes)
+    advice = "is not 0 or 1: give the least rating that counts as a success with --threshold"
+    if family == "beta":
+        column.refuse(ratings, advice)
+    # A typing slip among 0s and 1s must not change the model for the whole file.
+    elif family is None and np.count_nonzero(ratings) < _LEAST_SHARE_OF_RATINGS * np.count_nonzero(~np.isnan(outcomes)):
+        column.refuse(ratings, f"{advice}, or correct the row, or ask for --family normal")
+    return family or ("normal" if ratings.any() else "beta")
+
+
+def _neither_0_nor_1(values: Floats) -> Flags:
+    return np.asarray((values != 0) & (values != 1) & ~np.isnan(values))
 
 
 def _lowered(column: Column) -> pa.Array:
@@ -49,8 +62,12 @@ def _lowered(column: Column) -> pa.Array:
 
 
 def _read(column: Column, texts: pa.Array, decimal: str | None, problem: str, whole: bool = False) -> Floats:
-    """A number for each of the column's distinct texts."""
-    present = ~flags(pc.is_in(texts, pa.array(_MISSING)))
+    """A number for each of the column's distinct texts.
+
+    They are read once with a decimal point and once with a decimal comma. Exactly one result must make sense of the
+    whole column, and be `whole` if that is asked for.
+    """
+    present = ~flags(pc.is_in(texts, pa.array(MISSING)))
     has_commas = pc.any(pc.match_substring(texts, ",")).as_py()
     marks = decimal or ("." if column.points_are_decimal and not has_commas else ".,")
     readings = [_with_decimal_mark(texts, mark) for mark in marks]
@@ -58,7 +75,7 @@ def _read(column: Column, texts: pa.Array, decimal: str | None, problem: str, wh
     column.refuse(np.all(unread, axis=0)[column.codes], problem)
     possible = [values for values, failed in zip(readings, unread, strict=True) if not failed.any()]
     if not possible:
-        comma, point = (column.quote(int(failed[column.codes].argmax())) for failed in unread)
+        comma, point = (column.cite(int(failed[column.codes].argmax())) for failed in unread)
         raise InputError(f"{comma} has a decimal comma, but {point} has a decimal point: use one throughout")
     if whole:
         possible = [values for values in possible if not (values % 1 > 0).any()] or possible
