@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from incentive_agents.initial_sampling.guest import both_coins, guest_coin, guest_memory, join, part
+from incentive_agents.initial_sampling.joint_memory import both_coins, guest_coin, guest_memory, join, part
 from incentive_agents.initial_sampling.policy import SampleFirst
 from incentive_env.adapters.registry import make_policy
 from incentive_env.evaluation.exact import LARGEST
@@ -19,7 +19,7 @@ from incentive_env.policy.interface import Policy, ask, draw_arms, prepared
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.errors import TooLargeError
 from incentive_env.theory.hidden import HiddenPlan, hidden_plan
-from incentive_env.theory.magnitude import count_text
+from incentive_env.theory.numerics.magnitude import count_text
 from incentive_env.theory.planning import DEFAULT_SLACK, check_options
 from incentive_env.theory.schedule import Schedule
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from incentive_env.theory.magnitude import count_text, log_text
+from incentive_env.theory.numerics.magnitude import count_text, log_text
 
 Cell = str | int | float | None
 

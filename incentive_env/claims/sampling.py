@@ -9,10 +9,10 @@ from incentive_env.evaluation.harness import evaluate
 from incentive_env.model.instance import Instance
 from incentive_env.optimum import least_sample_complexity
 from incentive_env.theory.constants import Constant, lower_bound, padding
-from incentive_env.theory.fine import coarse_law
+from incentive_env.theory.numerics.discretisation import coarse_distribution
+from incentive_env.theory.numerics.sample_means import extreme_means
+from incentive_env.theory.numerics.threshold import ArmAndRivals, threshold
 from incentive_env.theory.planning import sampling_schedule
-from incentive_env.theory.samples import extreme_means
-from incentive_env.theory.threshold import Contest, threshold
 
 
 def value(constant: Constant | None) -> float:
@@ -77,9 +77,9 @@ def geometric_growth() -> Finding:
 
 def best_padding() -> Finding:
     instance, depths = Instance(["beta(2,1)", "beta(1,1)", "beta(1,2)"], 1), [4, 8, 16, 32, 64, 128, 256, 512, 1024]
-    *rivals, own = map(coarse_law, instance.arms)
-    contest, weights = Contest(own, rivals, np.ones(2, np.int64), 0.0), np.linspace(0, 1, 41)
-    excess = [math.exp(threshold(contest, np.array([q, 1 - q])).log_value(np.ones(2))) for q in weights]
+    *rivals, own = map(coarse_distribution, instance.arms)
+    arms, weights = ArmAndRivals(own, rivals, np.ones(2, np.int64), 0.0), np.linspace(0, 1, 41)
+    excess = [math.exp(threshold(arms, np.array([q, 1 - q])).log_value(np.ones(2))) for q in weights]
     best = value(padding(instance))
     earned = [math.exp(sampling_schedule(instance, depth=depth).stages[-1].log_padding or 0) for depth in depths]
     by_mixture = {"E[(mu_2 - mu_q)+]": excess, "lambda": [best] * weights.size}

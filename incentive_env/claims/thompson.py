@@ -9,7 +9,7 @@ from incentive_env.claims.finding import Finding, Panel, degrees
 from incentive_env.evaluation.harness import evaluate
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import SCENARIOS
-from incentive_env.results.report import Report
+from incentive_env.reporting.report import Report
 from incentive_env.theory.planning import sampling_schedule
 from incentive_env.theory.thompson import theorem_form, warm_start
 

@@ -22,14 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from incentive_env.reporting.progress import spinner
     from incentive_env.theory.analysis import analyze
 
     instance = options.instance_of(args)
-    with spinner("Analyzing"):
-        analysis = analyze(
-            instance, growth=args.growth, order=args.order, slack=args.slack, depth=args.depth, optimum=args.optimum
-        )
+    analysis = analyze(
+        instance, growth=args.growth, order=args.order, slack=args.slack, depth=args.depth, optimum=args.optimum
+    )
     if args.json:
         options.print_json(args, analysis.summary())
     else:

@@ -24,13 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from incentive_env.claims import RECIPES, pages
     from incentive_env.reporting.folder import check_folder
-    from incentive_env.reporting.progress import progress_bar
+    from incentive_env.support.progress import track
 
     numbers = sorted(set(args.claim or _CLAIMS))
     if args.out:
         check_folder(args.out, (pages.PAGE, pages.DATA, *map(pages.figure_name, numbers)))
-    with progress_bar() as bar:
-        findings = {number: RECIPES[number]() for number in bar.track(numbers, description="Claims")}
+    findings = {number: RECIPES[number]() for number in track(numbers, "Claims")}
     if args.json:
         options.print_json(args, pages.summary(findings))
     else:

@@ -8,8 +8,8 @@ import numpy as np
 from incentive_env.audit.bounds import reach
 from incentive_env.beliefs.best_arm import best_arm
 from incentive_env.model.instance import Instance
+from incentive_env.optimum.first_rounds import allowed_arms
 from incentive_env.optimum.lattice import Lattice, Transitions, require_bernoulli
-from incentive_env.optimum.openings import allowed_arms
 from incentive_env.optimum.problem import Plan, Problem
 from incentive_env.optimum.search import Search
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from incentive_env.model.instance import Instance
+from incentive_env.optimum.first_rounds import allowed_arms
 from incentive_env.optimum.lattice import Lattice, Transitions, require_bernoulli
-from incentive_env.optimum.openings import allowed_arms
 from incentive_env.optimum.problem import Problem
 from incentive_env.optimum.search import Search
 from incentive_env.support.errors import TooLargeError

@@ -2,53 +2,30 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-import numpy as np
+from rich.console import RenderableType
 
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
+from incentive_env.reporting.terminal import plain_text
 from incentive_env.support.errors import TooLargeError, one_of
+from incentive_env.support.progress import progress
 from incentive_env.theory.constants import Constant, lower_bound, padding
-from incentive_env.theory.magnitude import in_range
+from incentive_env.theory.explanation import sentences, view
+from incentive_env.theory.numerics.magnitude import in_range
+from incentive_env.theory.optima import EFFORTS, fewest_rounds, price_of_incentives
 from incentive_env.theory.planning import DEFAULT_SLACK, check_options, sampling_schedule
-from incentive_env.theory.price import EFFORTS, Price, fewest_rounds, price_of_incentives
+from incentive_env.theory.quantities import Quantities
 from incentive_env.theory.schedule import Schedule
-from incentive_env.theory.thompson import TheoremForm, theorem_form, warm_start
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
+from incentive_env.theory.thompson import theorem_form, warm_start
 
 _Found = TypeVar("_Found")
 
 
-@dataclass(frozen=True, eq=False)
-class Analysis:
-    """A quantity is None if it does not exist for these priors, or if `missing` says why it was not computed."""
-
-    instance: Instance
-    padding: Constant | None
-    lower_bound: Constant | None
-    warm_start: int | None
-    theorem_form: TheoremForm | None
-    schedule: Schedule | None
-    price: Price | None
-    least_sample_complexity: int | None
-    missing: dict[str, str]
-
-    @property
-    def explorable(self) -> tuple[bool, ...]:
-        return tuple(self.instance.explorable.tolist())
-
-    @property
-    def blocked_by(self) -> tuple[int | None, ...]:
-        """For an unexplorable arm, an arm with a higher prior mean that can never fall below the first's."""
-        floors, means = np.array([prior.support[0] for prior in self.instance.arms]), self.instance.prior_means
-        better = means > means[:, None] + self.instance.tie_tolerance
-        blockers = np.where(better, floors, -np.inf).argmax(axis=1).tolist()
-        return tuple(None if free else blocker for free, blocker in zip(self.explorable, blockers, strict=True))
+class Analysis(Quantities):
+    """The paper's quantities for one instance. It prints as a table, followed by an explanation."""
 
     def summary(self) -> dict[str, Any]:
         """As strict JSON. A number that no float can hold is null, and stands in its `log10` entry."""
@@ -75,18 +52,12 @@ class Analysis:
 
     def explain(self) -> str:
         """What the numbers mean for this instance, in a few sentences."""
-        from incentive_env.theory.words import sentences
-
         return " ".join(sentences(self))
 
-    def __rich__(self) -> "RenderableType":
-        from incentive_env.theory.words import view
-
+    def __rich__(self) -> RenderableType:
         return view(self)
 
     def __str__(self) -> str:
-        from incentive_env.reporting.terminal import plain_text
-
         return plain_text(self)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
@@ -102,7 +73,16 @@ def analyze(
     depth: int | None = None,
     optimum: str = "auto",
 ) -> Analysis:
-    """`growth`, `order`, `slack` and `depth` are the schedule's. `optimum="auto"` solves for it where that is quick."""
+    """Work out the paper's quantities for an instance.
+
+    Args:
+        instance: An instance, a scenario's name or a scenario file.
+        growth: As in `sampling_schedule`.
+        order: As in `sampling_schedule`.
+        slack: As in `sampling_schedule`.
+        depth: As in `sampling_schedule`.
+        optimum: Whether to solve for the best BIC policy: "always", "never", or "auto" where that is quick.
+    """
     instance = load_scenario(instance)
     check_options(growth, order, slack, depth)
     one_of("choice of optimum", optimum, EFFORTS)
@@ -110,7 +90,8 @@ def analyze(
 
     def attempt(name: str, compute: Callable[[Instance], _Found]) -> _Found | None:
         try:
-            return compute(instance)
+            with progress(f"Analyzing: {name.replace('_', ' ')}"):
+                return compute(instance)
         except TooLargeError as error:
             missing[name] = str(error)
             return None

@@ -2,7 +2,9 @@
 
     lambda = min E[(mu_j - mu_q)+],    L = max E[mu_q - mu_j] / E[(mu_j - mu_q)+]
 
-Both are the minimax problem of one arm against its rivals: at prices of 1 for lambda, and at prices gap_i for 1 / L.
+Both come from `numerics.minimax`, which finds the mixture of its rivals that is the worst for one arm. A unit of
+weight on rival i costs 1 for lambda, and E[mu_i] - E[mu_j] for 1 / L. Every arm is solved coarsely, and the few that
+may decide the constant are then solved finely.
 """
 
 import math
@@ -15,11 +17,11 @@ from incentive_env.beliefs.priors import Discrete, Prior
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
 from incentive_env.support.arrays import Floats
 from incentive_env.support.errors import TooLargeError
-from incentive_env.theory.fine import coarse_law, fine_law
-from incentive_env.theory.lineup import Lineup
-from incentive_env.theory.magnitude import in_range
-from incentive_env.theory.minimax import Minimax, minimax
-from incentive_env.theory.threshold import Contest, threshold, tilts
+from incentive_env.theory.numerics.discretisation import coarse_distribution, fine_distribution
+from incentive_env.theory.numerics.magnitude import in_range
+from incentive_env.theory.numerics.minimax import Minimax, minimax
+from incentive_env.theory.numerics.threshold import ArmAndRivals, threshold, tilts
+from incentive_env.theory.ranking import Ranking
 
 # Arms whose coarse values are this close in log to the least are all worked out finely.
 _CLOSE = 0.01
@@ -28,7 +30,13 @@ _MOST_REFINED = 4
 
 @dataclass(frozen=True)
 class Constant:
-    """A constant, the `arm` that decides it, and the worst `mixture` of that arm's rivals, a weight for each arm."""
+    """lambda or L.
+
+    Attributes:
+        log: Its natural logarithm, which holds it even beyond the range of floats.
+        arm: The arm that decides it.
+        mixture: The worst mixture of that arm's rivals, as a weight for each arm of the instance.
+    """
 
     log: float
     arm: int
@@ -36,6 +44,7 @@ class Constant:
 
     @property
     def value(self) -> float:
+        """The constant itself. It raises `TooLargeError` if no float can hold it."""
         if (value := in_range(self.log)) is None:
             raise TooLargeError(f"this constant is exp({self.log:.6g}), which no float can hold: use its `log`")
         return value
@@ -45,22 +54,36 @@ class Constant:
 
 
 def padding(instance: Scenario = DEFAULT_SCENARIO) -> Constant | None:
-    """lambda, or None if no explorable arm has a rival."""
+    """lambda: the gain that exploiting an explored arm can earn against all of its rivals at once.
+
+    Args:
+        instance: An instance, a scenario's name or a scenario file.
+
+    Returns:
+        The constant, or None if no explorable arm has a rival.
+    """
     instance = load_scenario(instance)
-    return _constant(Lineup.of(instance), instance.num_arms, by_gaps=False)
+    return _constant(Ranking.of(instance), instance.num_arms, by_gaps=False)
 
 
 def lower_bound(instance: Scenario = DEFAULT_SCENARIO) -> Constant | None:
-    """L: no BIC policy surely samples every explorable arm in fewer rounds. None if their prior means are equal."""
+    """L: no BIC policy surely samples every explorable arm in fewer rounds.
+
+    Args:
+        instance: An instance, a scenario's name or a scenario file.
+
+    Returns:
+        The constant, or None if the explorable arms' prior means are equal.
+    """
     instance = load_scenario(instance)
-    return _constant(Lineup.of(instance), instance.num_arms, by_gaps=True)
+    return _constant(Ranking.of(instance), instance.num_arms, by_gaps=True)
 
 
 @lru_cache(maxsize=128)
-def _constant(lineup: Lineup, arms: int, by_gaps: bool) -> Constant | None:
+def _constant(ranking: Ranking, arms: int, by_gaps: bool) -> Constant | None:
     # More rivals can only lower the value, so of the arms that share a prior the last decides.
-    places = sorted({prior: place for place, prior in enumerate(lineup.priors)}.values(), reverse=True)
-    problems = [problem for place in places if (problem := _Problem(lineup, place, by_gaps)).rivals]
+    ranks = sorted(ranking.last_ranks.values(), reverse=True)
+    problems = [problem for rank in ranks if (problem := _Problem(ranking, rank, by_gaps)).rivals]
     if not problems:
         return None
     least, guess = math.inf, dict[Prior, float]()
@@ -71,8 +94,9 @@ def _constant(lineup: Lineup, arms: int, by_gaps: bool) -> Constant | None:
     close = sorted((p for p in problems if p.found.log_high < least + _CLOSE), key=lambda p: p.found.log_high)
     log, worst = min(((p.solve_finely(), p) for p in close[:_MOST_REFINED]), key=lambda pair: pair[0])
     mixture = np.zeros(arms)
-    mixture[list(lineup.arms[: worst.place])] = lineup.spread(worst.place, worst.rivals, worst.found.worst.weights)
-    return Constant(-log if by_gaps else log, lineup.arms[worst.place], tuple(mixture.tolist()))
+    weights = ranking.share_among_arms(worst.rank, worst.rivals, worst.found.worst.weights)
+    mixture[list(ranking.arms[: worst.rank])] = weights
+    return Constant(-log if by_gaps else log, ranking.arms[worst.rank], tuple(mixture.tolist()))
 
 
 class _Problem:
@@ -80,36 +104,38 @@ class _Problem:
 
     found: Minimax
 
-    def __init__(self, lineup: Lineup, place: int, by_gaps: bool) -> None:
-        counts = lineup.rivals(place)
-        self.place, self._own = place, lineup.priors[place]
+    def __init__(self, ranking: Ranking, rank: int, by_gaps: bool) -> None:
+        counts = ranking.rivals(rank)
+        self.rank, self._own = rank, ranking.priors[rank]
         self.rivals = [
-            prior for prior, gap in zip(counts, lineup.gaps(place, list(counts)), strict=True) if gap or not by_gaps
+            prior for prior, gap in zip(counts, ranking.gaps(rank, list(counts)), strict=True) if gap or not by_gaps
         ]
         self._counts = np.array([counts[prior] for prior in self.rivals])
-        self._prices = lineup.gaps(place, self.rivals) if by_gaps else np.ones(len(self.rivals))
+        self._costs = ranking.gaps(rank, self.rivals) if by_gaps else np.ones(len(self.rivals))
 
     def solve_coarsely(self, known: dict[Prior, float], log_enough: float) -> None:
-        self._coarse = Contest(coarse_law(self._own), list(map(coarse_law, self.rivals)), self._counts, 0.0, 4096)
+        self._coarse = ArmAndRivals(
+            coarse_distribution(self._own), list(map(coarse_distribution, self.rivals)), self._counts, 0.0, 4096
+        )
         guess = np.array([known.get(prior, 0) for prior in self.rivals]) + 0.01 * self._counts / self._counts.sum()
         self._solve(self._coarse, guess, 0.003, 4, log_enough)
 
     def solve_finely(self) -> float:
-        """The log of the value. Discrete priors give F corners, which cuts find and descent does not."""
+        """The log of the value. Discrete priors give the objective corners, which cuts find and descent does not."""
         priors, guess = [self._own, *self.rivals], self.found.worst.weights
-        own, *rivals = map(fine_law, priors, tilts(self._coarse, guess))
+        own, *rivals = map(fine_distribution, priors, tilts(self._coarse, guess))
         corners = any(isinstance(prior, Discrete) for prior in priors)
-        self._solve(Contest(own, rivals, self._counts, 0.0, 2**15), guess, 1e-9, cuts=40 if corners else 3)
+        self._solve(ArmAndRivals(own, rivals, self._counts, 0.0, 2**15), guess, 1e-9, cuts=40 if corners else 3)
         weights = self.found.worst.weights
         if self._counts @ (weights > 0) <= 2:
             return float(self.found.log_high)
         # Rounding errors add up over many terms, so the mixture is valued once more on a finer lattice.
-        cells = min(2 ** (22 - math.ceil(math.log2(np.count_nonzero(weights)))), 2**19)
-        return float(threshold(Contest(own, rivals, self._counts, 0.0, cells), weights).log_value(self._prices))
+        bins = min(2 ** (22 - math.ceil(math.log2(np.count_nonzero(weights)))), 2**19)
+        return float(threshold(ArmAndRivals(own, rivals, self._counts, 0.0, bins), weights).log_value(self._costs))
 
     def _solve(
-        self, contest: Contest, guess: Floats, precision: float, cuts: int, log_enough: float = math.inf
+        self, arms: ArmAndRivals, guess: Floats, precision: float, cuts: int, log_enough: float = math.inf
     ) -> None:
-        self.found = minimax(contest, self._prices, guess, precision, log_enough, cuts)
+        self.found = minimax(arms, self._costs, guess, precision, log_enough, cuts)
         if self.found.log_high == math.inf:
             raise TooLargeError(f"the chance that {self._own.text} beats the arms before it is too small to resolve")

@@ -8,8 +8,8 @@ import scipy
 
 from incentive_env.beliefs.priors import Prior
 from incentive_env.support.errors import InputError, TooLargeError
-from incentive_env.theory.lineup import Lineup
-from incentive_env.theory.samples import extreme_means, most_depth
+from incentive_env.theory.numerics.sample_means import extreme_means, most_depth
+from incentive_env.theory.ranking import Ranking
 
 
 class TooDeepError(TooLargeError):
@@ -20,10 +20,10 @@ class TooDeepError(TooLargeError):
         self.limit = limit
 
 
-def checked_depth(lineup: Lineup, depth: int, least: int) -> int:
+def checked_depth(ranking: Ranking, depth: int, least: int) -> int:
     if depth < least:
         raise InputError(f"depth {depth:,} is too small to convince anyone here: the least that will do is {least:,}")
-    if depth > (limit := most_depth(lineup.priors)):
+    if depth > (limit := most_depth(ranking.priors)):
         raise TooLargeError(f"the depth may be at most {limit:,} for these priors, not {depth:,}")
     return int(depth)
 
@@ -51,23 +51,23 @@ def first_depth(surplus: Callable[[int], float], least: int, limit: int, purpose
     return high
 
 
-def least_depth(lineup: Lineup, samples: int, must_rise: Collection[Prior] = ()) -> int:
+def least_depth(ranking: Ranking, samples: int, must_rise: Collection[Prior] = ()) -> int:
     """The least depth from `samples` on that makes every `start` positive.
 
     The priors in `must_rise` must also be able to exceed the best prior mean.
     """
-    best, worst = lineup.priors[0].mean, lineup.priors[-1].mean
-    must_fall = lineup.rivals(len(lineup) - 1) if best - worst > lineup.tolerance else ()
+    best, worst = ranking.priors[0].mean, ranking.priors[-1].mean
+    must_fall = ranking.rivals(len(ranking) - 1) if not ranking.equal_means else ()
 
     def room(depth: int) -> float:
         falls = [worst - extreme_means(prior, depth)[0] for prior in must_fall]
         rises = [extreme_means(prior, depth)[1] - best for prior in must_rise]
-        return min([*falls, *rises]) - 2 * lineup.tolerance if falls else 0.0
+        return min([*falls, *rises]) - 2 * ranking.tolerance if falls else 0.0
 
-    return first_depth(room, max(samples, 1), most_depth(lineup.priors), "initial sampling")
+    return first_depth(room, max(samples, 1), most_depth(ranking.priors), "initial sampling")
 
 
-def soonest(lineup: Lineup, least: int, phases_at: Callable[[int], int], halvings: int = 40) -> int:
+def soonest(ranking: Ranking, least: int, phases_at: Callable[[int], int], halvings: int = 40) -> int:
     """The depth from `least` on with the fewest rounds, depth x phases.
 
     Deeper phases are fewer, so no depth between a and b takes less than (a + 1) phases(b) rounds. The search
@@ -75,16 +75,16 @@ def soonest(lineup: Lineup, least: int, phases_at: Callable[[int], int], halving
     With many arms or deep phases, where a depth takes long to try, it stops after a few halvings.
     """
     try:
-        phases, limit = {least: phases_at(least)}, most_depth(lineup.priors)
+        phases, limit = {least: phases_at(least)}, most_depth(ranking.priors)
     except TooLargeError as error:
         raise TooDeepError(str(error), least - 1) from None
 
     def rounds(depth: int) -> tuple[int, int]:
         return depth * phases[depth], depth
 
-    while (deepest := max(phases)) == min(phases, key=rounds) and deepest < limit and phases[deepest] > len(lineup):
+    while (deepest := max(phases)) == min(phases, key=rounds) and deepest < limit and phases[deepest] > len(ranking):
         phases[min(2 * deepest, limit)] = phases_at(min(2 * deepest, limit))
-    effort = len(lineup) * len(set(lineup.priors)) * (1 + 500 * max(phases) / limit)
+    effort = len(ranking) * len(set(ranking.priors)) * (1 + 500 * max(phases) / limit)
     for _ in range(min(math.ceil(2000 / effort), halvings)):
         gaps = [((low + 1) * phases[high], low, high) for low, high in pairwise(sorted(phases)) if high > low + 1]
         gaps = [(bound, low, high) for bound, low, high in gaps if high - low > low // 50]

@@ -6,8 +6,8 @@ other, and any policy's recommendation of a loses at most E[(mu_b - mu_a)+] agai
     block = ceil(max over a != b of 1 + E[(mu_b - mu_a)+] / G_a)
 
 may follow any policy at all. G_a is a sum over the joint outcomes of all arms, so it is bounded from below by
-events of the form "m_a is in a cell, and every other m is at most v", with the best v for each cell. With two
-arms and every outcome a cell, the bound is exact.
+events of the form "m_a is in an interval, and every other m is at most v", with the best v for each interval. With
+two arms and an interval for every outcome, the bound is exact.
 """
 
 import math
@@ -22,14 +22,21 @@ from incentive_env.beliefs.priors import Normal, Prior
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
 from incentive_env.support.arrays import Floats
 from incentive_env.theory.depths import checked_depth, first_depth, least_depth, soonest
-from incentive_env.theory.growth import from_log, whole, wide
-from incentive_env.theory.laws import Law, Points, log_sum
-from incentive_env.theory.lineup import Lineup
+from incentive_env.theory.growth import sorted_stages
+from incentive_env.theory.numerics.distributions import Distribution, Points, log_sum
+from incentive_env.theory.numerics.magnitude import ceiling, from_log, wide_decimals
+from incentive_env.theory.numerics.quadrature import (
+    NOTHING,
+    Quadrature,
+    log_cumulative,
+    log_others,
+    log_total,
+    quadrature,
+)
+from incentive_env.theory.numerics.sample_means import mean_distribution, most_depth, outcomes
 from incentive_env.theory.planning import DEFAULT_SLACK, check_options
-from incentive_env.theory.quadrature import NOTHING, Quadrature, log_cumulative, log_others, log_total, quadrature
-from incentive_env.theory.samples import mean_law, most_depth, outcomes
+from incentive_env.theory.ranking import Ranking
 from incentive_env.theory.schedule import Schedule
-from incentive_env.theory.stages import sorted_stages
 
 
 @dataclass(frozen=True)
@@ -43,76 +50,104 @@ class HiddenPlan:
 def hidden_plan(
     instance: Scenario = DEFAULT_SCENARIO, *, slack: float = DEFAULT_SLACK, depth: int | None = None
 ) -> HiddenPlan:
-    """By default, at the depth at which the inner policy has had its first round soonest."""
+    """Plan hidden exploration.
+
+    Args:
+        instance: An instance, a scenario's name or a scenario file.
+        slack: The share of each gain that is left unspent, which keeps margins off zero.
+        depth: The samples of each arm. By default, the number at which the inner policy has its first round soonest.
+
+    Returns:
+        The sampling schedule, and the length of the blocks that follow it.
+    """
     check_options("hidden", "sorted", slack, depth)
-    return _plan(Lineup.of(load_scenario(instance)), float(slack), depth)
+    return _plan(Ranking.of(load_scenario(instance)), float(slack), depth)
 
 
 @lru_cache(maxsize=64)
-def _plan(lineup: Lineup, slack: float, depth: int | None) -> HiddenPlan:
-    log_odds = cache(lambda depth: _log_odds(lineup, depth))
+def _plan(ranking: Ranking, slack: float, depth: int | None) -> HiddenPlan:
+    log_odds = cache(lambda depth: _log_odds(ranking, depth))
 
     @cache
     def sampling(depth: int) -> Schedule:
-        return Schedule(lineup, "sorted", depth, tuple(sorted_stages(lineup, depth, "hidden", slack, {})))
+        return Schedule(ranking, "sorted", depth, tuple(sorted_stages(ranking, depth, "hidden", slack, {})))
 
-    @wide
+    @wide_decimals
     def at(depth: int) -> HiddenPlan:
-        return HiddenPlan(sampling(depth), whole(1 + from_log(-log_odds(depth)) / Decimal(1 - slack)))
+        return HiddenPlan(sampling(depth), ceiling(1 + from_log(-log_odds(depth)) / Decimal(1 - slack)))
 
-    least = least_depth(lineup, 1)
+    least = least_depth(ranking, 1)
     least = first_depth(
-        lambda depth: log_odds(depth) - NOTHING / 2, least, most_depth(lineup.priors), "hidden exploration"
+        lambda depth: log_odds(depth) - NOTHING / 2, least, most_depth(ranking.priors), "hidden exploration"
     )
     if depth is not None:
-        return at(checked_depth(lineup, depth, least))
+        return at(checked_depth(ranking, depth, least))
     # Blocks shorten with depth, so no depth below the best one for sampling alone is worth their costly integrals.
-    least = soonest(lineup, least, lambda depth: sampling(depth).phases)
-    return at(soonest(lineup, least, lambda depth: sampling(depth).phases - at(depth).block // -depth, halvings=3))
+    least = soonest(ranking, least, lambda depth: sampling(depth).phases)
+    return at(soonest(ranking, least, lambda depth: sampling(depth).phases - at(depth).block // -depth, halvings=3))
 
 
-def _log_odds(lineup: Lineup, depth: int) -> float:
+def _log_odds(ranking: Ranking, depth: int) -> float:
     """log min over a != b of G_a / E[(mu_b - mu_a)+]."""
-    if not lineup.rivals(len(lineup) - 1):
+    if not ranking.rivals(len(ranking) - 1):
         return math.inf
-    plain = quadrature(lineup.priors)
+    plain = quadrature(ranking.priors)
     losses = np.where(plain.pairs, plain.log_excess, NOTHING).max(axis=0)
-    return float((log_advantages(lineup, depth) - losses).min())
+    return float((log_advantages(ranking, depth) - losses).min())
 
 
-def log_advantages(lineup: Lineup, depth: int) -> Floats:
+def log_advantages(ranking: Ranking, depth: int) -> Floats:
     """The lower bound on log G_a, for each distinct prior."""
-    found = quadrature(lineup.priors, min(2 ** depth.bit_length(), 2**14))
+    found = quadrature(ranking.priors, min(2 ** depth.bit_length(), 2**14))
     # Known arms with one mean count as one, and share its advantage.
-    twins = np.where([prior.std <= lineup.tolerance for prior in found.priors], found.counts, 1)
+    twins = np.where([prior.std <= ranking.tolerance for prior in found.priors], found.counts, 1)
     found = replace(found, counts=found.counts // twins)
-    laws = [mean_law(prior, depth) for prior in found.priors]
-    bars = _bars(laws, most=max(min(2**22 // found.log_mass.size, 64), 8)) + lineup.tolerance
-    log_chances, ceilings = np.array([_others_at_most(found, laws, depth, bar) for bar in bars]).transpose(1, 2, 0)
+    distributions = [mean_distribution(prior, depth) for prior in found.priors]
+    bars = _bars(distributions, most=max(min(2**22 // found.log_mass.size, 64), 8)) + ranking.tolerance
+    log_chances, best_others = np.array([_others_at_most(found, distributions, depth, bar) for bar in bars]).transpose(
+        1, 2, 0
+    )
     advantages = []
-    for law, log_chance, ceiling in zip(laws, log_chances, ceilings + lineup.tolerance, strict=True):
-        log_above, mean = law.above(np.append(-np.inf, bars))
-        log_above, lead = np.maximum(log_above, NOTHING)[:, None], mean[:, None] - ceiling
+    for distribution, log_chance, best_other in zip(
+        distributions, log_chances, best_others + ranking.tolerance, strict=True
+    ):
+        log_above, mean = distribution.above(np.append(-np.inf, bars))
+        log_above, lead = np.maximum(log_above, NOTHING)[:, None], mean[:, None] - best_other
         lead[:-1] -= np.exp(np.diff(log_above, axis=0)) * lead[1:]
-        earned = np.where(lead > lineup.tolerance, log_above + log_chance + np.log(np.maximum(lead, 1e-300)), NOTHING)
+        earned = np.where(lead > ranking.tolerance, log_above + log_chance + np.log(np.maximum(lead, 1e-300)), NOTHING)
         advantages.append(log_sum(earned.max(axis=1)))
     return np.asarray(advantages - np.log(twins))
 
 
-def _bars(laws: list[Law], most: int) -> Floats:
+def _bars(distributions: list[Distribution], most: int) -> Floats:
     """Values of v: the outcomes themselves, thinned to about `most`, and the least that all arms can be below."""
-    values = [law.values if isinstance(law, Points) else law.mean + law.std * np.linspace(-4, 4, most) for law in laws]
-    floor = max((law.values[0] for law in laws if isinstance(law, Points)), default=-np.inf)
-    lowest_mean = min(law.mean for law in laws)
+    values = [
+        distribution.values
+        if isinstance(distribution, Points)
+        else distribution.mean + distribution.std * np.linspace(-4, 4, most)
+        for distribution in distributions
+    ]
+    floor = max(
+        (distribution.values[0] for distribution in distributions if isinstance(distribution, Points)), default=-np.inf
+    )
+    lowest_mean = min(distribution.mean for distribution in distributions)
     bars = np.unique(np.concatenate(values))
     if bars.size > most:
         targets = np.linspace(max(floor, bars[0]), bars[-1], most)
         bars = bars[np.minimum(np.searchsorted(bars, targets), bars.size - 1)]
-    lows = sorted(law.values[0] for law in laws if isinstance(law, Points))[-2:]
-    return np.unique([*bars, *lows, *(lowest_mean - np.array([0, 0.25, 1]) * min(law.std for law in laws))])
+    lows = sorted(distribution.values[0] for distribution in distributions if isinstance(distribution, Points))[-2:]
+    return np.unique(
+        [
+            *bars,
+            *lows,
+            *(lowest_mean - np.array([0, 0.25, 1]) * min(distribution.std for distribution in distributions)),
+        ]
+    )
 
 
-def _others_at_most(found: Quadrature, laws: list[Law], depth: int, bar: float) -> tuple[Floats, Floats]:
+def _others_at_most(
+    found: Quadrature, distributions: list[Distribution], depth: int, bar: float
+) -> tuple[Floats, Floats]:
     """For an arm of each prior: log P(every other m <= bar), and E[max of the other means | that]."""
     logs = np.maximum(found.log_mass + [_log_at_most(prior, depth, bar, found.x) for prior in found.priors], NOTHING)
     log_chance = log_total(logs)
@@ -122,8 +157,8 @@ def _others_at_most(found: Quadrature, laws: list[Law], depth: int, bar: float) 
     # The density of a maximum is the product of the CDFs, times the sum of density / CDF.
     hazard = np.exp(np.minimum(logs - log_cdf, 50)) * (logs > NOTHING / 2)
     density = np.exp(log_others(log_cdf, found.counts)) * np.maximum(np.tensordot(found.counts, hazard, 1) - hazard, 0)
-    ceiling = (density * found.x).sum(axis=(1, 2)) / np.maximum(density.sum(axis=(1, 2)), 1e-300)
-    return log_others(np.where(possible, log_chance, NOTHING), found.counts), ceiling
+    best_other = (density * found.x).sum(axis=(1, 2)) / np.maximum(density.sum(axis=(1, 2)), 1e-300)
+    return log_others(np.where(possible, log_chance, NOTHING), found.counts), best_other
 
 
 def _log_at_most(prior: Prior, depth: int, bar: float, x: Floats) -> Floats:

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from incentive_env.support.arrays import Floats
 from incentive_env.support.errors import InputError, whole_number
-from incentive_env.theory.growth import Growth
-from incentive_env.theory.lineup import Lineup
+from incentive_env.theory.numerics.recurrence import Growth
+from incentive_env.theory.ranking import Ranking
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
-    """The j-exploit rule: with probability `shares[r]`, recommend j if m_j beats the mixture `mixtures[r]`."""
+class JExploitRule:
+    """With probability `shares[r]`, recommend j if m_j beats the earlier arms' m, weighted by `mixtures[r]`."""
 
     shares: Floats  # [R]
     mixtures: Floats  # [R, earlier arms]
-    steps: tuple[float, ...]  # [R] see `threshold`
+    steps: tuple[float, ...]  # [R] what each weighted m is rounded to first, or 0: see `numerics.threshold`
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Stage:
 
     arm: int | None
     growth: Growth = field(repr=False)
-    rule: Rule | None = field(default=None, repr=False)
+    rule: JExploitRule | None = field(default=None, repr=False)
     #: Natural logs of the least start and padding over the earlier arms, before slack.
     log_start: float | None = None
     log_padding: float | None = None
@@ -51,9 +51,12 @@ class Phase(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """After `rounds` rounds, every world has `depth` samples of each arm in `arms`."""
+    """After `rounds` rounds, every world has `depth` samples of each arm in `arms`.
 
-    lineup: Lineup = field(repr=False)
+    A schedule is a series of `stages`, usually one for each arm. A stage is a series of phases of `depth` rounds.
+    """
+
+    ranking: Ranking = field(repr=False)
     order: str
     depth: int
     stages: tuple[Stage, ...]
@@ -61,7 +64,7 @@ class Schedule:
     @property
     def arms(self) -> tuple[int, ...]:
         """The explorable arms, by falling prior mean."""
-        return self.lineup.arms
+        return self.ranking.arms
 
     @property
     def phases(self) -> int:
@@ -77,6 +80,7 @@ class Schedule:
         return self.rounds - self.depth + 1
 
     def last_round(self, stage: int) -> int:
+        """The round with which a `stage`, numbered from 0, ends."""
         return self.depth * self._starts[stage + 1]
 
     def locate(self, round: int) -> tuple[int, int]:
@@ -86,6 +90,7 @@ class Schedule:
         return stage, phase - self._starts[stage]
 
     def phase_at(self, round: int) -> Phase:
+        """The phase that `round`, numbered from 1, falls in."""
         if (round := whole_number("round", round)) > self.rounds:
             raise InputError(f"the schedule ends with round {self.rounds:,}")
         stage, number = self.locate(round)

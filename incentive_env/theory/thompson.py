@@ -15,14 +15,18 @@ from incentive_env.beliefs.priors import Beta, Normal, Prior
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
 from incentive_env.support.arrays import Floats
 from incentive_env.theory.depths import first_depth
-from incentive_env.theory.lineup import Lineup
-from incentive_env.theory.quadrature import NOTHING, log_total, quadrature
-from incentive_env.theory.samples import log_choose, most_depth, outcomes
+from incentive_env.theory.numerics.quadrature import NOTHING, log_total, quadrature
+from incentive_env.theory.numerics.sample_means import log_choose, most_depth, outcomes
+from incentive_env.theory.ranking import Ranking
 
 
 def warm_start(instance: Scenario = DEFAULT_SCENARIO) -> int:
-    """The fewest samples of each explorable arm after which Thompson sampling, over those arms, is BIC for good."""
-    return least_warm_start(Lineup.of(load_scenario(instance)))
+    """The fewest samples of each explorable arm after which Thompson sampling, over those arms, is BIC for good.
+
+    Args:
+        instance: An instance, a scenario's name or a scenario file.
+    """
+    return least_warm_start(Ranking.of(load_scenario(instance)))
 
 
 @dataclass(frozen=True)
@@ -41,22 +45,29 @@ class TheoremForm:
 
 
 def theorem_form(instance: Scenario = DEFAULT_SCENARIO) -> TheoremForm | None:
-    """Over the explorable arms, and pairs that are not known to be equal. None if there is no such pair."""
-    lineup = Lineup.of(load_scenario(instance))
-    if not lineup.rivals(len(lineup) - 1):
+    """The form of the theorem's warm start, over the pairs of explorable arms that are not known to be equal.
+
+    Args:
+        instance: An instance, a scenario's name or a scenario file.
+
+    Returns:
+        Its parts, or None if there is no such pair.
+    """
+    ranking = Ranking.of(load_scenario(instance))
+    if not ranking.rivals(len(ranking) - 1):
         return None
-    found = quadrature(lineup.priors)
+    found = quadrature(ranking.priors)
     excess = found.log_excess[found.pairs & (found.log_excess > NOTHING / 2)]
     return TheoremForm(float(log_total(found.log_wins).min()), float(excess.min()))
 
 
 @lru_cache(maxsize=64)
-def least_warm_start(lineup: Lineup) -> int:
-    if lineup.priors[0].mean - lineup.priors[-1].mean <= lineup.tolerance:
+def least_warm_start(ranking: Ranking) -> int:
+    if ranking.equal_means:
         return 0
-    margins = Margins(lineup.priors)
-    limit = most_depth(prior for prior in lineup.priors if not isinstance(prior, Beta))
-    return first_depth(lambda samples: margins.least(samples) + lineup.tolerance, 1, limit, "the warm start")
+    margins = Margins(ranking.priors)
+    limit = most_depth(prior for prior in ranking.priors if not isinstance(prior, Beta))
+    return first_depth(lambda samples: margins.least(samples) + ranking.tolerance, 1, limit, "the warm start")
 
 
 class Margins:

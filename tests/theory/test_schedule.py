@@ -6,9 +6,9 @@ import pytest
 
 import incentive_env as ie
 from incentive_env import theory
-from incentive_env.theory.growth import Line, grow
 from incentive_env.theory.hidden import log_advantages
-from incentive_env.theory.lineup import Lineup
+from incentive_env.theory.numerics.recurrence import Line, grow
+from incentive_env.theory.ranking import Ranking
 
 
 def test_reference_lengths(reference):
@@ -78,8 +78,8 @@ def test_hidden_explorations_advantage_is_a_close_lower_bound(seed, random_arms,
     instance = ie.Instance(arms[: 2 + seed % 2], 64)
     if not instance.explorable.all():
         instance = ie.Instance(["beta(2,1)", "beta(1,1)", "beta(1,2)"][: 2 + seed % 2], 64)
-    lineup, (pulls, totals, weights) = Lineup.of(instance), joint_outcomes(instance, 6)
-    bounds = dict(zip(dict.fromkeys(lineup.priors), np.exp(log_advantages(lineup, 6)), strict=True))
+    ranking, (pulls, totals, weights) = Ranking.of(instance), joint_outcomes(instance, 6)
+    bounds = dict(zip(dict.fromkeys(ranking.priors), np.exp(log_advantages(ranking, 6)), strict=True))
     for arm, prior in enumerate(instance.arms):
         rest = [other for other in range(instance.num_arms) if other != arm]
         others = ie.Instance([*(instance.arms[other] for other in rest), "discrete({0:1})"], 64)

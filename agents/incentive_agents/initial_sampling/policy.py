@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from incentive_agents.initial_sampling.guest import both_coins, guest_coin, guest_memory, join, part
+from incentive_agents.initial_sampling.joint_memory import both_coins, guest_coin, guest_memory, join, part
 from incentive_agents.initial_sampling.samplers import RandomSampler, Sampler, SortedSampler
 from incentive_env.adapters.registry import make_policy
 from incentive_env.model.instance import Instance
@@ -17,9 +17,9 @@ from incentive_env.policy.history import History
 from incentive_env.policy.interface import Policy, prepared
 from incentive_env.support.arrays import Ints
 from incentive_env.theory.depths import TooDeepError
-from incentive_env.theory.lineup import Lineup
-from incentive_env.theory.magnitude import count_text
+from incentive_env.theory.numerics.magnitude import count_text
 from incentive_env.theory.planning import DEFAULT_SLACK, check_options, sampling_schedule
+from incentive_env.theory.ranking import Ranking
 from incentive_env.theory.schedule import Schedule
 from incentive_env.theory.thompson import least_warm_start
 
@@ -41,7 +41,7 @@ class SampleFirst(Policy):
     def plan(self, instance: Instance) -> Schedule: ...
 
     def prepare(self, instance: Instance) -> None:
-        self._arms, self._best = np.flatnonzero(instance.explorable), Lineup.of(instance).arms[0]
+        self._arms, self._best = np.flatnonzero(instance.explorable), Ranking.of(instance).arms[0]
         self._sampler: Sampler | None = None
         self._inner: Instance | None = None
         self._notes = [_left_out(instance)] if self._arms.size < instance.num_arms else []
@@ -151,7 +151,7 @@ class InitialSampling(SampleFirst):
 
     def plan(self, instance: Instance) -> Schedule:
         schedule = sampling_schedule(instance, growth=self.growth, order=self.order, slack=self.slack, depth=self.depth)
-        if self.depth is not None and self.depth < (needed := least_warm_start(schedule.lineup)):
+        if self.depth is not None and self.depth < (needed := least_warm_start(schedule.ranking)):
             self._notes.append(f"Thompson sampling needs a depth of {needed:,} to be BIC, and this is {self.depth:,}.")
         return schedule
 

@@ -2,7 +2,7 @@
 
 A world's memory holds the total of each arm's first `depth` rewards, the first arm of its order, whether it has had
 this stage's exploration phase, and this phase's arm. Only that last is an arm's number: the others go by places in
-the lineup.
+the ranking.
 """
 
 from abc import ABC, abstractmethod
@@ -11,16 +11,16 @@ import numpy as np
 
 from incentive_env.policy.history import History
 from incentive_env.support.arrays import Flags, Floats, Ints
-from incentive_env.theory.samples import mean_after
+from incentive_env.theory.numerics.sample_means import mean_after
+from incentive_env.theory.numerics.threshold import fires
 from incentive_env.theory.schedule import Schedule
-from incentive_env.theory.threshold import fires
 
 FIRST, EXPLORED, ARM = -3, -2, -1
 
 
 class Sampler(ABC):
     def __init__(self, schedule: Schedule) -> None:
-        self.schedule, self.lineup, self.depth = schedule, schedule.lineup, schedule.depth
+        self.schedule, self.ranking, self.depth = schedule, schedule.ranking, schedule.depth
         self.arms = np.array(schedule.arms)
         self.width = self.arms.size + 3
         self._places = np.zeros(self.arms.max() + 1, np.int64)
@@ -57,7 +57,7 @@ class Sampler(ABC):
     def means(self, history: History, memory: Floats, count: int) -> Floats:
         """[N, count]: m given the first `depth` rewards, or the prior mean while some of them are missing."""
         means = np.empty((len(history), count))
-        for place, prior in enumerate(self.lineup.priors[:count]):
+        for place, prior in enumerate(self.ranking.priors[:count]):
             known = history.pulls[:, self.arms[place]] >= self.depth
             means[:, place] = np.where(
                 known, mean_after(prior, self.depth, self._totals(history, memory, place)), prior.mean
@@ -92,9 +92,9 @@ class SortedSampler(Sampler):
             heads[explored] = 0
             if stage.rule is not None:
                 means, rule = self.means(history, memory, place + 1)[explored], stage.rule
-                bounded = np.array([prior.bernoulli for prior in self.lineup.priors[: place + 1]])
+                bounded = np.array([prior.bernoulli for prior in self.ranking.priors[: place + 1]])
                 heads[explored] = sum(
-                    share * fires(means, mixture, bounded, step, self.lineup.tolerance)
+                    share * fires(means, mixture, bounded, step, self.ranking.tolerance)
                     for share, mixture, step in zip(rule.shares, rule.mixtures, rule.steps, strict=True)
                 )
         # Shares that should add up to 1 can miss it by rounding, which would double the exact engine's states.
@@ -113,7 +113,7 @@ class SortedSampler(Sampler):
     def _exploit(self, means: Floats) -> Ints:
         """The best arm given samples of the first few only. The next arm wins a tie, which explores it for free."""
         count = means.shape[1]
-        following = self.lineup.priors[count].mean + self.lineup.tolerance / 2 if count < self.arms.size else -np.inf
+        following = self.ranking.priors[count].mean + self.ranking.tolerance / 2 if count < self.arms.size else -np.inf
         return np.asarray(np.column_stack([means, np.full(len(means), following)]).argmax(axis=1))
 
     def recommend(self, history: History, memory: Floats) -> Ints:
@@ -152,12 +152,12 @@ class RandomSampler(Sampler):
         explored, means = self._explored(memory, stage, phase) | heads, self.means(history, memory, self.arms.size)
         if stage == 0:
             # An arm without samples wins a tie, or two known arms with one mean would hold up all later ones.
-            means += (history.pulls[:, self.arms] < self.depth) * self.lineup.tolerance / 2
-            greedy = (means >= means.max(axis=1, keepdims=True) - self.lineup.tolerance / 4).argmax(axis=1)
+            means += (history.pulls[:, self.arms] < self.depth) * self.ranking.tolerance / 2
+            greedy = (means >= means.max(axis=1, keepdims=True) - self.ranking.tolerance / 4).argmax(axis=1)
             choice = np.where(explored, first * (first == phase), greedy)
         else:
             other = (first == 0).astype(np.int64)
-            bar = np.array([prior.mean for prior in self.lineup.priors[:2]])[other]
+            bar = np.array([prior.mean for prior in self.ranking.priors[:2]])[other]
             paying = np.where(means[np.arange(len(means)), first] > bar, first, other)
             choice = np.where(heads, (first + stage - 1) % self.arms.size, paying * (explored | (stage > 1)))
         memory[:, ARM], memory[:, EXPLORED] = self.arms[choice], explored

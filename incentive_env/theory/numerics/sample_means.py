@@ -11,7 +11,7 @@ from scipy import special
 from incentive_env.beliefs.grid import LOG_1MX, LOG_WEIGHT, LOG_X, X, make_grid
 from incentive_env.beliefs.priors import Beta, Normal, Prior
 from incentive_env.support.arrays import Floats
-from incentive_env.theory.laws import NEGLIGIBLE, Gaussian, Law, Points, log_sum
+from incentive_env.theory.numerics.distributions import NEGLIGIBLE, Distribution, Gaussian, Points, log_sum
 
 _CHUNK = 256
 
@@ -24,7 +24,7 @@ def most_depth(priors: Iterable[Prior]) -> int:
 
 class _Known(NamedTuple):
     outcomes: dict[Prior, tuple[Floats, Floats]]
-    laws: dict[Prior, Law]
+    distributions: dict[Prior, Distribution]
 
 
 @lru_cache(maxsize=3)
@@ -33,13 +33,13 @@ def _known(depth: int) -> _Known:
     return _Known({}, {})
 
 
-def mean_law(prior: Prior, depth: int) -> Law:
+def mean_distribution(prior: Prior, depth: int) -> Distribution:
     """The distribution of m."""
     if isinstance(prior, Normal):
         return Gaussian(prior.mean, prior.std * math.sqrt(depth / (depth + prior.strength)))
-    if prior not in (laws := _known(depth).laws):
-        laws[prior] = Points(*outcomes(prior, depth))
-    return laws[prior]
+    if prior not in (distributions := _known(depth).distributions):
+        distributions[prior] = Points(*outcomes(prior, depth))
+    return distributions[prior]
 
 
 def mean_after(prior: Prior, depth: int, totals: Floats) -> Floats:

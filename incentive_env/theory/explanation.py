@@ -1,4 +1,4 @@
-"""An analysis in words, and as tables for a terminal."""
+"""An analysis in sentences, and as tables for a terminal."""
 
 from collections.abc import Iterator
 
@@ -8,9 +8,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from incentive_env.support.printable import printable
-from incentive_env.theory.analysis import Analysis
 from incentive_env.theory.constants import Constant
-from incentive_env.theory.magnitude import count_text, log_text
+from incentive_env.theory.numerics.magnitude import count_text, log_text
+from incentive_env.theory.quantities import Quantities
 
 _MOST_NAMED = 4
 _LABELS = {
@@ -24,7 +24,7 @@ _LABELS = {
 }
 
 
-def sentences(analysis: Analysis) -> Iterator[str]:
+def sentences(analysis: Quantities) -> Iterator[str]:
     instance, names, bound = analysis.instance, _names(analysis), analysis.lower_bound
     for blocker in dict.fromkeys(arm for arm in analysis.blocked_by if arm is not None):
         blocked = [names[arm] for arm, by in enumerate(analysis.blocked_by) if by == blocker]
@@ -55,7 +55,7 @@ def sentences(analysis: Analysis) -> Iterator[str]:
         yield f"Incentives cost the best policy {price.price:.4f} in regret over {instance.horizon:,} rounds."
 
 
-def view(analysis: Analysis) -> RenderableType:
+def view(analysis: Quantities) -> RenderableType:
     instance, names = analysis.instance, _names(analysis)
     arms = Table(
         *(Column(header, overflow="fold") for header in ("", "prior", "mean", "std", "explorable")),
@@ -77,7 +77,7 @@ def view(analysis: Analysis) -> RenderableType:
     return Group(arms, Text(), numbers, Text(), Text(analysis.explain()))
 
 
-def _values(analysis: Analysis) -> dict[str, tuple[str, str]]:
+def _values(analysis: Quantities) -> dict[str, tuple[str, str]]:
     """Each quantity that is known, with a detail."""
     found = {}
     for key, constant in (("padding", analysis.padding), ("lower_bound", analysis.lower_bound)):
@@ -101,14 +101,14 @@ def _values(analysis: Analysis) -> dict[str, tuple[str, str]]:
     return found
 
 
-def _constant(analysis: Analysis, constant: Constant) -> tuple[str, str]:
+def _constant(analysis: Quantities, constant: Constant) -> tuple[str, str]:
     names, weights = _names(analysis), np.array(constant.mixture)
     heaviest = [arm for arm in np.argsort(-weights, kind="stable") if weights[arm] >= 0.0005]
     parts = [f"{weights[arm]:.1%} {names[arm]}" if len(heaviest) > 1 else names[arm] for arm in heaviest]
     return log_text(constant.log, 6), f"{names[constant.arm]} against {_listed(parts)}"
 
 
-def _names(analysis: Analysis) -> list[str]:
+def _names(analysis: Quantities) -> list[str]:
     return [printable(name) for name in analysis.instance.names]
 
 

@@ -14,19 +14,19 @@ from typing import NamedTuple
 import numpy as np
 
 from incentive_env.support.arrays import Flags, Floats, Ints
-from incentive_env.theory.laws import Gaussian, Law, Points
-from incentive_env.theory.sums import Term, given_positive, saddle_point
+from incentive_env.theory.numerics.convolution import Term, given_positive, saddle_point
+from incentive_env.theory.numerics.distributions import Distribution, Gaussian, Points
 
 
 @dataclass(frozen=True)
-class Contest:
-    """One arm against G groups of rivals. Group g has `counts[g]` independent arms with the law `rivals[g]`."""
+class ArmAndRivals:
+    """One arm against G groups of rivals. Group g has `counts[g]` independent arms with the distribution `rivals[g]`."""
 
-    own: Law
-    rivals: Sequence[Law]
+    own: Distribution
+    rivals: Sequence[Distribution]
     counts: Ints
     tolerance: float
-    cells: int = 2048
+    bins: int = 2048
 
 
 class Threshold(NamedTuple):
@@ -37,10 +37,10 @@ class Threshold(NamedTuple):
     log_chance: float
     leads: Floats  # [G] E[m_j - m_i | the rule recommends j]
 
-    def log_value(self, prices: Floats) -> float:
-        """log E[(m_j - m_q)+] / (prices . q)."""
+    def log_value(self, costs: Floats) -> float:
+        """log E[(m_j - m_q)+] / (costs . q)."""
         lead = self.weights @ self.leads
-        return self.log_chance + math.log(lead / (self.weights @ prices)) if lead > 0 else -math.inf
+        return self.log_chance + math.log(lead / (self.weights @ costs)) if lead > 0 else -math.inf
 
 
 class _Difference:
@@ -49,28 +49,32 @@ class _Difference:
     The pivot is the sum of the Gaussian terms if there are any, and otherwise the arm itself.
     """
 
-    def __init__(self, contest: Contest, weights: Floats) -> None:
-        laws, counts = [contest.own, *contest.rivals], np.append(1, contest.counts)
-        self.scales = np.append(1, -weights / contest.counts)
-        self.means, self.variances = np.array([(law.mean, law.std**2) for law in laws]).T
-        self.gaussian = np.array([isinstance(law, Gaussian) for law in laws]) & (self.scales != 0)
-        self.pivot, self.in_terms = contest.own, ~self.gaussian & (self.scales != 0)
+    def __init__(self, arms: ArmAndRivals, weights: Floats) -> None:
+        distributions, counts = [arms.own, *arms.rivals], np.append(1, arms.counts)
+        self.scales = np.append(1, -weights / arms.counts)
+        self.means, self.variances = np.array(
+            [(distribution.mean, distribution.std**2) for distribution in distributions]
+        ).T
+        self.gaussian = np.array([isinstance(distribution, Gaussian) for distribution in distributions]) & (
+            self.scales != 0
+        )
+        self.pivot, self.in_terms = arms.own, ~self.gaussian & (self.scales != 0)
         if self.gaussian.any():
             totals = counts * self.scales * self.gaussian
             self.pivot = Gaussian(totals @ self.means, math.sqrt(totals @ (self.scales * self.variances)))
         else:
             self.in_terms[0] = False
         self.terms = [
-            Term(law, self.scales[place], int(counts[place]))
-            for place, law in enumerate(laws)
-            if self.in_terms[place] and isinstance(law, Points)
+            Term(distribution, self.scales[place], int(counts[place]))
+            for place, distribution in enumerate(distributions)
+            if self.in_terms[place] and isinstance(distribution, Points)
         ]
 
 
-def threshold(contest: Contest, weights: Floats) -> Threshold:
+def threshold(arms: ArmAndRivals, weights: Floats) -> Threshold:
     """The rule for the mixture `weights`, which add up to 1."""
-    parts = _Difference(contest, weights)
-    if (found := given_positive(parts.pivot, parts.terms, contest.tolerance, contest.cells)) is None:
+    parts = _Difference(arms, weights)
+    if (found := given_positive(parts.pivot, parts.terms, arms.tolerance, arms.bins)) is None:
         return Threshold(weights, 0.0, -math.inf, np.zeros(weights.size))
     means = parts.means.copy()
     means[parts.in_terms] = found.means
@@ -83,9 +87,9 @@ def threshold(contest: Contest, weights: Floats) -> Threshold:
     return Threshold(weights, found.step, found.log_chance, means[0] - means[1:])
 
 
-def tilts(contest: Contest, weights: Floats) -> Floats:
-    """[1 + G], j first: when the rule fires, each law looks as if it were multiplied by exp(tilt x)."""
-    parts = _Difference(contest, weights)
+def tilts(arms: ArmAndRivals, weights: Floats) -> Floats:
+    """[1 + G], j first: when the rule fires, each distribution looks as if it were multiplied by exp(tilt x)."""
+    parts = _Difference(arms, weights)
     return np.asarray((saddle_point(parts.pivot, parts.terms) if parts.terms else 0.0) * parts.scales)
 
 

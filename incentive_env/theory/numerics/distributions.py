@@ -87,12 +87,12 @@ class Points:
         return np.append(log_chance, -np.inf), np.append(means, [self.values[-1]] * 2)
 
 
-Law = Gaussian | Points
+Distribution = Gaussian | Points
 
 
-def below(law: Law, bar: float) -> tuple[float, float]:
+def below(distribution: Distribution, bar: float) -> tuple[float, float]:
     """log P(X < bar), and E[X | X < bar]."""
-    log_chance, mean = law.negated().above(-bar)
+    log_chance, mean = distribution.negated().above(-bar)
     return float(log_chance), -float(mean)
 
 

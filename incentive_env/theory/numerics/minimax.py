@@ -1,6 +1,6 @@
 """The worst mixture of rivals, and the rule that does best against it.
 
-With F(y) = E[(sum_i y_i (m_j - m_i))+], which is convex, and `prices` c > 0, the minimax theorem gives
+With F(y) = E[(sum_i y_i (m_j - m_i))+], which is convex, and `costs` c > 0 of the weights y, the minimax theorem gives
 
     min {F(y) : y >= 0, c . y = 1} = max over rules of min_i padding_i / c_i
 
@@ -15,7 +15,7 @@ import numpy as np
 import scipy
 
 from incentive_env.support.arrays import Floats
-from incentive_env.theory.threshold import Contest, Threshold, threshold
+from incentive_env.theory.numerics.threshold import ArmAndRivals, Threshold, threshold
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class _Enough(Exception):
 
 
 def minimax(
-    contest: Contest, prices: Floats, guess: Floats, precision: float, log_enough: float = math.inf, cuts: int = 40
+    arms: ArmAndRivals, costs: Floats, guess: Floats, precision: float, log_enough: float = math.inf, cuts: int = 40
 ) -> Minimax:
     """Search from the mixture `guess`, until the bounds are within `precision` or the value is above `log_enough`."""
-    search = _Search(contest, prices, precision, log_enough)
+    search = _Search(arms, costs, precision, log_enough)
     try:
         search.visit(guess)
-        if prices.size > 2 or search.rules[0].step:
+        if costs.size > 2 or search.rules[0].step:
             search.descend()
         for _ in range(cuts):
             if not search.cut():
@@ -52,8 +52,8 @@ def minimax(
 
 
 class _Search:
-    def __init__(self, contest: Contest, prices: Floats, precision: float, log_enough: float) -> None:
-        self._contest, self._prices, self._precision, self._log_enough = contest, prices, precision, log_enough
+    def __init__(self, arms: ArmAndRivals, costs: Floats, precision: float, log_enough: float) -> None:
+        self._arms, self._costs, self._precision, self._log_enough = arms, costs, precision, log_enough
         self.rules: list[Threshold] = []
         self._worst, self._log_high, self._log_low = 0, math.inf, -math.inf
         self._shares: Floats = np.ones(1)
@@ -61,9 +61,9 @@ class _Search:
     def visit(self, mixture: Floats) -> float:
         """log F at the multiple of `mixture` that costs 1."""
         weights = np.where(mixture > 1e-9 * mixture.max(), mixture, 0)
-        rule = threshold(self._contest, weights / weights.sum())
+        rule = threshold(self._arms, weights / weights.sum())
         self.rules.append(rule)
-        if (log_value := rule.log_value(self._prices)) == -math.inf:
+        if (log_value := rule.log_value(self._costs)) == -math.inf:
             raise _Enough
         if log_value < self._log_high:
             self._worst, self._log_high = len(self.rules) - 1, log_value
@@ -73,13 +73,13 @@ class _Search:
     def descend(self) -> None:
         """Quasi-Newton steps on log F, in units in which its curvature is about 1."""
         first = self.rules[self._worst]
-        spreads = np.array([law.std for law in self._contest.rivals]) / np.sqrt(self._contest.counts)
+        spreads = np.array([distribution.std for distribution in self._arms.rivals]) / np.sqrt(self._arms.counts)
         units = np.minimum(first.weights @ first.leads / spreads, 1.0)
 
         def objective(point: Floats) -> tuple[float, Floats]:
             mixture = np.maximum(point * units, 0)
             log_value, leads = self.visit(mixture), self.rules[-1].leads
-            return log_value, units * (leads / (mixture @ leads) - self._prices / (mixture @ self._prices))
+            return log_value, units * (leads / (mixture @ leads) - self._costs / (mixture @ self._costs))
 
         scipy.optimize.minimize(
             objective,
@@ -94,12 +94,12 @@ class _Search:
     def cut(self) -> bool:
         """Kelley's step: blend the rules by linear programming, and visit the mixture that the blend fears most."""
         heights = np.clip([rule.log_chance - self._log_high for rule in self.rules], -500, 500)
-        earnings = np.array([rule.leads for rule in self.rules]) / self._prices * np.exp(heights)[:, None]
+        earnings = np.array([rule.leads for rule in self.rules]) / self._costs * np.exp(heights)[:, None]
         sizes = np.maximum(abs(earnings).max(axis=1), 1)
         solution = scipy.optimize.linprog(
             np.append(np.zeros(sizes.size), -1),
-            np.block([[-earnings.T / sizes, np.ones((self._prices.size, 1))], [1 / sizes, 0]]),
-            np.append(np.zeros(self._prices.size), 1),
+            np.block([[-earnings.T / sizes, np.ones((self._costs.size, 1))], [1 / sizes, 0]]),
+            np.append(np.zeros(self._costs.size), 1),
             bounds=[(0, None)] * sizes.size + [(None, None)],
             options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10, "presolve": False},
         )
@@ -107,14 +107,14 @@ class _Search:
             return False
         shares = np.maximum(solution.x[:-1], 0) / sizes
         self._offer(shares / max(shares.sum(), 1))
-        feared = np.maximum(-solution.ineqlin.marginals[:-1], 0) / self._prices
+        feared = np.maximum(-solution.ineqlin.marginals[:-1], 0) / self._costs
         if not feared.any() or any(abs(rule.weights - feared / feared.sum()).max() < 1e-12 for rule in self.rules):
             return False
         self.visit(feared)
         return True
 
     def _offer(self, shares: Floats) -> None:
-        if (log_low := float((self._log_paddings(shares) - np.log(self._prices)).min())) > self._log_low:
+        if (log_low := float((self._log_paddings(shares) - np.log(self._costs)).min())) > self._log_low:
             self._shares, self._log_low = shares, log_low
         if self._log_low > min(self._log_high - self._precision, self._log_enough):
             raise _Enough
@@ -123,7 +123,7 @@ class _Search:
         used = [self.rules[place] for place in np.flatnonzero(shares)]
         logs = np.log(shares[shares > 0]) + [rule.log_chance for rule in used]
         if (peak := logs.max(initial=-math.inf)) == -math.inf:
-            return np.full(self._prices.size, peak)
+            return np.full(self._costs.size, peak)
         with np.errstate(divide="ignore"):
             return np.asarray(peak + np.log(np.maximum(np.exp(logs - peak) @ [rule.leads for rule in used], 0)))
 

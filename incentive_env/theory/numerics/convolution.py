@@ -13,7 +13,7 @@ import numpy as np
 from scipy import fft
 
 from incentive_env.support.arrays import Floats, Ints
-from incentive_env.theory.laws import NEGLIGIBLE, Gaussian, Law, Points, log_sum
+from incentive_env.theory.numerics.distributions import NEGLIGIBLE, Distribution, Gaussian, Points, log_sum
 
 _MOST_LISTED = 2**15
 
@@ -21,7 +21,7 @@ _MOST_LISTED = 2**15
 class Term(NamedTuple):
     """Independent `copies` of `scale` X."""
 
-    law: Points
+    distribution: Points
     scale: float
     copies: int
 
@@ -35,58 +35,58 @@ class Positive(NamedTuple):
     step: float = 0.0
 
 
-def given_positive(pivot: Law, terms: Sequence[Term], tolerance: float, cells: int) -> Positive | None:
+def given_positive(pivot: Distribution, terms: Sequence[Term], tolerance: float, bins: int) -> Positive | None:
     """What follows from pivot + sum of terms > `tolerance`, or None if that cannot happen."""
-    sizes = [math.log(term.law.values.size) for term in terms for _ in range(term.copies)]
+    sizes = [math.log(term.distribution.values.size) for term in terms for _ in range(term.copies)]
     if len(sizes) == 1 or sum(sizes) <= math.log(_MOST_LISTED):
         return _listed(pivot, terms, tolerance)
-    return _convolved(pivot, terms, tolerance, cells)
+    return _convolved(pivot, terms, tolerance, bins)
 
 
-def _listed(pivot: Law, terms: Sequence[Term], tolerance: float) -> Positive | None:
+def _listed(pivot: Distribution, terms: Sequence[Term], tolerance: float) -> Positive | None:
     total, logs = np.zeros(1), np.zeros(1)
-    for law, scale, copies in terms:
-        for _ in range(copies if law.values.size > 1 else 1):
-            shift = scale * law.values * (1 if law.values.size > 1 else copies)
-            total, logs = np.add.outer(total, shift).ravel(), np.add.outer(logs, law.log_weights).ravel()
+    for distribution, scale, copies in terms:
+        for _ in range(copies if distribution.values.size > 1 else 1):
+            shift = scale * distribution.values * (1 if distribution.values.size > 1 else copies)
+            total, logs = np.add.outer(total, shift).ravel(), np.add.outer(logs, distribution.log_weights).ravel()
     log_tail, tail_mean = pivot.above(tolerance - total)
     logs += log_tail
     if (log_chance := log_sum(logs)) == -math.inf:
         return None
     given = np.exp(logs - log_chance)
     pivot_mean, means = float(given @ tail_mean), []
-    for law, _, copies in terms:
-        joint = given.reshape(law.values.size, law.values.size ** (copies - 1), -1)
-        means.append(joint.sum(axis=(1, 2)) @ law.values)
+    for distribution, _, copies in terms:
+        joint = given.reshape(distribution.values.size, distribution.values.size ** (copies - 1), -1)
+        means.append(joint.sum(axis=(1, 2)) @ distribution.values)
         given = joint.sum(axis=(0, 1))
     return Positive(log_chance, pivot_mean, np.array(means))
 
 
-def _convolved(pivot: Law, terms: Sequence[Term], tolerance: float, cells: int) -> Positive | None:
+def _convolved(pivot: Distribution, terms: Sequence[Term], tolerance: float, bins: int) -> Positive | None:
     tilt = saddle_point(pivot, terms)
     copies = np.array([term.copies for term in terms])
-    row, firsts, values, x, logs = _gathered(terms, [term.law.bulk(tilt * term.scale) for term in terms])
+    row, firsts, values, x, logs = _gathered(terms, [term.distribution.bulk(tilt * term.scale) for term in terms])
     tilted = logs + tilt * x
     kept = tilted > np.maximum.reduceat(tilted, firsts)[row] - NEGLIGIBLE
     row, values, logs, x = row[kept], values[kept], logs[kept], x[kept]
     firsts = np.flatnonzero(np.diff(row, prepend=-1))
 
-    cells = max(cells, 2 ** math.ceil(math.log2(16 * copies.sum())))
+    bins = max(bins, 2 ** math.ceil(math.log2(16 * copies.sum())))
     span = copies @ (np.maximum.reduceat(x, firsts) - np.minimum.reduceat(x, firsts))
-    # An irrational step keeps round numbers off the boundaries between cells.
-    step = max(span, 1e3 * tolerance, 1e-12) / (cells - copies.sum() - math.sqrt(2))
-    cell = np.rint(x / step)
-    lowest = np.minimum.reduceat(cell, firsts)
-    cell -= lowest[row]
-    tilted = logs + tilt * step * cell
+    # An irrational step keeps round numbers off the boundaries between bins.
+    step = max(span, 1e3 * tolerance, 1e-12) / (bins - copies.sum() - math.sqrt(2))
+    bin_of = np.rint(x / step)
+    lowest = np.minimum.reduceat(bin_of, firsts)
+    bin_of -= lowest[row]
+    tilted = logs + tilt * step * bin_of
     peaks = np.maximum.reduceat(tilted, firsts)
     mass = np.exp(tilted - peaks[row])
     totals = np.add.reduceat(mass, firsts)
     mass /= totals[row]
     centres = np.add.reduceat(mass * values, firsts)
-    slots = row * cells + cell.astype(np.int64)
+    slots = row * bins + bin_of.astype(np.int64)
     plain, weighted = (
-        fft.rfft(np.bincount(slots, part, len(terms) * cells).reshape(-1, cells))
+        fft.rfft(np.bincount(slots, part, len(terms) * bins).reshape(-1, bins))
         for part in (mass, mass * (values - centres[row]))
     )
     for place in np.flatnonzero(copies > 1):
@@ -97,28 +97,28 @@ def _convolved(pivot: Law, terms: Sequence[Term], tolerance: float, cells: int) 
     weighted[1:] *= before[:-1]
     weighted[:-1] *= np.cumprod(plain[:0:-1], axis=0)[::-1]
 
-    offsets = step * np.arange(cells)
+    offsets = step * np.arange(bins)
     log_tail, tail_mean = pivot.above(tolerance - step * (copies @ lowest) - offsets)
     log_tail = log_tail - tilt * offsets
     if (peak := log_tail.max()) == -math.inf:
         return None
-    tail, sums = np.exp(log_tail - peak), fft.irfft(before[-1], cells)
+    tail, sums = np.exp(log_tail - peak), fft.irfft(before[-1], bins)
     # Less than this is the transform's rounding error.
     if (chance := float(sums @ tail)) < 1e-12:
         return None
     log_chance = math.log(chance) + peak + copies @ (peaks + np.log(totals))
-    means = centres + fft.irfft(weighted, cells) @ tail / chance
+    means = centres + fft.irfft(weighted, bins) @ tail / chance
     return Positive(log_chance, (sums * tail) @ tail_mean / chance, means, step)
 
 
-def saddle_point(pivot: Law, terms: Sequence[Term]) -> float:
+def saddle_point(pivot: Distribution, terms: Sequence[Term]) -> float:
     """Roughly the theta at which the tilted sum has mean 1 / theta: it minimises Chernoff's bound on E[sum+]."""
     mean, variance = (pivot.mean, pivot.std**2) if isinstance(pivot, Gaussian) else (0.0, 0.0)
     terms = [*terms, Term(pivot, 1.0, 1)] if isinstance(pivot, Points) else terms
     copies = np.array([term.copies for term in terms])
-    row, firsts, _, values, logs = _gathered(terms, [term.law.outline for term in terms])
+    row, firsts, _, values, logs = _gathered(terms, [term.distribution.outline for term in terms])
     low, high = 0.0, math.inf
-    tilt = 1 / math.sqrt(variance + sum(term.copies * (term.scale * term.law.std) ** 2 for term in terms))
+    tilt = 1 / math.sqrt(variance + sum(term.copies * (term.scale * term.distribution.std) ** 2 for term in terms))
     for _ in range(60):
         tilted = logs + tilt * values
         mass = np.exp(tilted - np.maximum.reduceat(tilted, firsts)[row])
@@ -135,8 +135,8 @@ def saddle_point(pivot: Law, terms: Sequence[Term]) -> float:
 
 def _gathered(terms: Sequence[Term], picks: Sequence[slice | Ints]) -> tuple[Ints, Ints, Floats, Floats, Floats]:
     """The picked points, end to end: each one's term, each term's first, and their values, scaled values and logs."""
-    values = [term.law.values[pick] for term, pick in zip(terms, picks, strict=True)]
-    logs = np.concatenate([term.law.log_weights[pick] for term, pick in zip(terms, picks, strict=True)])
+    values = [term.distribution.values[pick] for term, pick in zip(terms, picks, strict=True)]
+    logs = np.concatenate([term.distribution.log_weights[pick] for term, pick in zip(terms, picks, strict=True)])
     sizes, joined = np.array(list(map(len, values))), np.concatenate(values)
     row = np.repeat(np.arange(len(terms)), sizes)
     return row, np.cumsum(sizes) - sizes, joined, joined * np.array([term.scale for term in terms])[row], logs

@@ -1,4 +1,4 @@
-"""A prior as a law: the distribution of mu itself, which a density lends to many weighted points."""
+"""A prior as a `Distribution` of mu itself. A density on [0, 1] is replaced by many weighted points."""
 
 from functools import lru_cache
 
@@ -8,14 +8,14 @@ from scipy import special
 from incentive_env.beliefs.mesh import make_mesh
 from incentive_env.beliefs.priors import Discrete, Normal, Prior
 from incentive_env.support.arrays import Floats
-from incentive_env.theory.laws import Gaussian, Law, Points
-from incentive_env.theory.quadrature import NOTHING, Edges, split
+from incentive_env.theory.numerics.distributions import Distribution, Gaussian, Points
+from incentive_env.theory.numerics.quadrature import NOTHING, Edges, split
 
 _FINE_PANELS = 1024
 
 
 @lru_cache(maxsize=128)
-def coarse_law(prior: Prior) -> Law:
+def coarse_distribution(prior: Prior) -> Distribution:
     """Good to about three digits, anywhere in its range."""
     if isinstance(prior, Normal):
         return Gaussian(prior.mean, prior.std)
@@ -24,10 +24,10 @@ def coarse_law(prior: Prior) -> Law:
     return _points(prior, _edges(prior))
 
 
-def fine_law(prior: Prior, tilt: float) -> Law:
+def fine_distribution(prior: Prior, tilt: float) -> Distribution:
     """Good to about eight digits, under the weight exp(tilt x)."""
     if isinstance(prior, Normal | Discrete):
-        return coarse_law(prior)
+        return coarse_distribution(prior)
     edges = _edges(prior)
     for panels in (_FINE_PANELS // 4, _FINE_PANELS):
         mesh = make_mesh([Edges(edges, prior.atoms)], 0)
