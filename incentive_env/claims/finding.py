@@ -58,9 +58,13 @@ def degrees(x: Sequence[float], y: Sequence[float]) -> tuple[float, float]:
 
 
 def is_polynomial(x: Sequence[float], y: Sequence[float]) -> bool:
-    """Where x doubles at each step, a polynomial's degree settles, and an exponential's doubles."""
+    """Where x doubles at each step, a polynomial's degree settles, and an exponential's doubles, however low it is.
+
+    So the degree must have all but stopped rising, or have risen by less in the last step than in the one before.
+    """
     before, last = degrees(x, y)
-    return last < before + 0.3
+    slowing = len(x) > 3 and last - before < before - degrees(x[:-1], y[:-1])[0]
+    return last - before <= 0.05 * min(abs(last), 1) or (slowing and last - before < 0.3)
 
 
 def is_exponential(x: Sequence[float], y: Sequence[float]) -> bool:

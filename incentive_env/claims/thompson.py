@@ -85,10 +85,10 @@ def rising_gains() -> Finding:
     )
 
 
-def additive_price() -> Finding:
+def additive_price(worlds: int = 20_000) -> Finding:
     instance, rounds = Instance(SCENARIOS["newcomer"].arms, 4096), [2**power for power in range(3, 13)]
     policies = {"thompson, if obeyed": "thompson"} | {name: name for name in ("bic-thompson", "hidden-exploration")}
-    reports = {name: evaluate(policy, instance, method="sampled") for name, policy in policies.items()}
+    reports = {name: evaluate(policy, instance, method="sampled", worlds=worlds) for name, policy in policies.items()}
     free, bic, _ = (report.rounds.regret_if_obeyed for report in reports.values())
     series = {name: one.rounds.regret_if_obeyed[np.array(rounds) - 1].tolist() for name, one in reports.items()}
     noise = max(one.regret_if_obeyed.high - one.regret_if_obeyed.mean for one in reports.values())
@@ -100,7 +100,7 @@ def additive_price() -> Finding:
         price <= warm_up and growth < 0.5 and reports["bic-thompson"].violation is None,
         f"On beta(6,4) and beta(1,1) the warm-up takes {warm_up} rounds. In no round is the regret of bic-thompson "
         f"more than {price:.1f} above that of Thompson sampling with obedient agents, and at the end it grows like "
-        f"T^{growth:.2f}. These are means over 20,000 worlds, with 95% intervals of at most {noise:.1f} either way.",
+        f"T^{growth:.2f}. These are means over {worlds:,} worlds, with 95% intervals of at most {noise:.1f} either way.",
         ("T", *series),
         [(end, *(f"{y[row]:.1f}" for y in series.values())) for row, end in enumerate(rounds) if row % 2],
         [Panel("Regret", "rounds, T", "regret", rounds, series, "x")],

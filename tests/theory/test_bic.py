@@ -7,7 +7,8 @@ import pytest
 
 import incentive_env as ie
 from incentive_agents import HiddenExploration, InitialSampling
-from incentive_agents.initial_sampling.samplers import ARM, EXPLORED, SortedSampler
+from incentive_agents.initial_sampling.algorithm import SortedSampler
+from incentive_agents.initial_sampling.sampler import ARM, EXPLORED
 from incentive_env import theory
 
 

@@ -6,18 +6,21 @@ from incentive_env.claims import RECIPES
 from incentive_env.claims.finding import is_exponential, is_polynomial
 
 
-@pytest.mark.parametrize("number", [1, 2, 3, 5, 7, 10, 11])
-def test_the_quick_claims_show(number):
-    finding = RECIPES[number]()
-    assert finding.verdict == "shown"
+@pytest.mark.parametrize("number", RECIPES)
+def test_every_claim_shows(number):
+    finding = RECIPES[number](worlds=1000) if number == 4 else RECIPES[number]()
+    assert finding.verdict == ("shown in part" if number == 9 else "shown")
     assert {len(row) for row in finding.rows} == {len(finding.headers)}
 
 
-def test_growth_is_told_apart():
-    x = [16, 32, 64]
+@pytest.mark.parametrize("x", [[16, 32, 64], [8, 16, 32, 64]])
+def test_growth_is_told_apart(x):
     cubic, doubling = [size**3 + 100 for size in x], [1.2**size for size in x]
     assert (is_polynomial(x, cubic), is_exponential(x, cubic)) == (True, False)
     assert (is_polynomial(x, doubling), is_exponential(x, doubling)) == (False, True)
+    assert is_polynomial(x, [4] * len(x))
+    for base, power in [(1.01, 0), (1.0001, 0), (1.01, 2)]:
+        assert not is_polynomial(x, [size**power * base**size for size in x])
 
 
 def test_reproduce_saves_a_page_a_figure_and_the_numbers(run_cli, tmp_path):

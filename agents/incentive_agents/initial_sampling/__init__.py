@@ -1,4 +1,4 @@
-"""The paper's initial sampling, followed by Thompson sampling or any other policy."""
+"""The paper's initial sampling, followed by Thompson sampling or any other policy. Begin reading at `algorithm.py`."""
 
 from incentive_agents.initial_sampling.policy import InitialSampling
 

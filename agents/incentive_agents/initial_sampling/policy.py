@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from incentive_agents.initial_sampling.algorithm import SortedSampler
 from incentive_agents.initial_sampling.joint_memory import both_coins, guest_coin, guest_memory, join, part
-from incentive_agents.initial_sampling.samplers import RandomSampler, Sampler, SortedSampler
+from incentive_agents.initial_sampling.random_order import RandomSampler
+from incentive_agents.initial_sampling.sampler import Sampler
 from incentive_env.adapters.registry import make_policy
 from incentive_env.model.instance import Instance
 from incentive_env.policy.answers import checked

@@ -14,13 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from incentive_env.support.arrays import Flags, Floats, Ints
-from incentive_env.theory.numerics.convolution import Term, given_positive, saddle_point
 from incentive_env.theory.numerics.distributions import Distribution, Gaussian, Points
+from incentive_env.theory.numerics.tail_of_sum import Term, given_positive, saddle_point
 
 
 @dataclass(frozen=True)
 class ArmAndRivals:
-    """One arm against G groups of rivals. Group g has `counts[g]` independent arms with the distribution `rivals[g]`."""
+    """The distributions of one arm's mean and of its rivals'. Group g of G has `counts[g]` independent rivals.
+
+    The arm must win by more than `tolerance`. A convolution uses a lattice of at least `bins` points.
+    """
 
     own: Distribution
     rivals: Sequence[Distribution]
@@ -93,10 +96,10 @@ def tilts(arms: ArmAndRivals, weights: Floats) -> Floats:
     return np.asarray((saddle_point(parts.pivot, parts.terms) if parts.terms else 0.0) * parts.scales)
 
 
-def fires(means: Floats, mixture: Floats, bounded: Flags, step: float, tolerance: float) -> Flags:
-    """Whether a rule recommends j, [N]. `means` [N, R + 1] and `bounded` [R + 1], the Bernoulli arms, end with j."""
+def beats_mixture(means: Floats, mixture: Floats, bernoulli: Flags, step: float, tolerance: float) -> Flags:
+    """Whether a rule recommends j, [N]. `means` [N, R + 1] and `bernoulli` [R + 1] have j last."""
     terms = means * np.append(-mixture, 1)
     if step:
-        rounded = np.append(bounded[:-1], bounded[-1] and mixture[~bounded[:-1]].any())
+        rounded = np.append(bernoulli[:-1], bernoulli[-1] and mixture[~bernoulli[:-1]].any())
         terms = np.where(rounded, np.rint(terms / step) * step, terms)
     return np.asarray(terms @ np.ones(terms.shape[1]) > tolerance)

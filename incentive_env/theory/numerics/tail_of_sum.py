@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
+from incentive_env.numerics.convolution import IndependentSum, convolved_copies
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.theory.numerics.distributions import NEGLIGIBLE, Distribution, Gaussian, Points, log_sum
 
@@ -27,7 +27,10 @@ class Term(NamedTuple):
 
 
 class Positive(NamedTuple):
-    """The chance that the sum is positive, and means given that it is."""
+    """The chance that the sum is positive, and given that it is, the means of the pivot and of each term's X.
+
+    `step` is the spacing of the lattice, or 0 if nothing was rounded.
+    """
 
     log_chance: float
     pivot_mean: float
@@ -63,6 +66,7 @@ def _listed(pivot: Distribution, terms: Sequence[Term], tolerance: float) -> Pos
 
 
 def _convolved(pivot: Distribution, terms: Sequence[Term], tolerance: float, bins: int) -> Positive | None:
+    # Keep the points that count once the terms are tilted.
     tilt = saddle_point(pivot, terms)
     copies = np.array([term.copies for term in terms])
     row, firsts, values, x, logs = _gathered(terms, [term.distribution.bulk(tilt * term.scale) for term in terms])
@@ -71,44 +75,45 @@ def _convolved(pivot: Distribution, terms: Sequence[Term], tolerance: float, bin
     row, values, logs, x = row[kept], values[kept], logs[kept], x[kept]
     firsts = np.flatnonzero(np.diff(row, prepend=-1))
 
+    # Round them to the lattice, and rescale each tilted term to a distribution.
     bins = max(bins, 2 ** math.ceil(math.log2(16 * copies.sum())))
     span = copies @ (np.maximum.reduceat(x, firsts) - np.minimum.reduceat(x, firsts))
     # An irrational step keeps round numbers off the boundaries between bins.
     step = max(span, 1e3 * tolerance, 1e-12) / (bins - copies.sum() - math.sqrt(2))
-    bin_of = np.rint(x / step)
-    lowest = np.minimum.reduceat(bin_of, firsts)
-    bin_of -= lowest[row]
-    tilted = logs + tilt * step * bin_of
+    slot = np.rint(x / step)
+    lowest = np.minimum.reduceat(slot, firsts)
+    slot -= lowest[row]
+    tilted = logs + tilt * step * slot
     peaks = np.maximum.reduceat(tilted, firsts)
     mass = np.exp(tilted - peaks[row])
     totals = np.add.reduceat(mass, firsts)
     mass /= totals[row]
     centres = np.add.reduceat(mass * values, firsts)
-    slots = row * bins + bin_of.astype(np.int64)
-    plain, weighted = (
-        fft.rfft(np.bincount(slots, part, len(terms) * bins).reshape(-1, bins))
+    lengths = np.maximum.reduceat(slot, firsts).astype(np.int64) + 1
+    width = int((copies * (lengths - 1)).max()) + 1
+    # On the lattice, each term's probabilities, and those times its distance from its centre.
+    plain, moment = (
+        np.bincount(row * width + slot.astype(np.int64), part, len(terms) * width).reshape(-1, width)
         for part in (mass, mass * (values - centres[row]))
     )
-    for place in np.flatnonzero(copies > 1):
-        others = plain[place] ** (copies[place] - 1)
-        weighted[place] *= others
-        plain[place] *= others
-    before = np.cumprod(plain, axis=0)
-    weighted[1:] *= before[:-1]
-    weighted[:-1] *= np.cumprod(plain[:0:-1], axis=0)[::-1]
+    for term in np.flatnonzero(copies > 1):
+        one = np.array([plain[term, : lengths[term]], moment[term, : lengths[term]]])
+        lengths[term] = copies[term] * (lengths[term] - 1) + 1
+        plain[term, : lengths[term]], moment[term, : lengths[term]] = convolved_copies(one[0], copies[term] - 1, one)
+    total = IndependentSum(plain, lengths)
 
-    offsets = step * np.arange(bins)
+    offsets = step * np.arange(total.mass.size)
     log_tail, tail_mean = pivot.above(tolerance - step * (copies @ lowest) - offsets)
     log_tail = log_tail - tilt * offsets
     if (peak := log_tail.max()) == -math.inf:
         return None
-    tail, sums = np.exp(log_tail - peak), fft.irfft(before[-1], bins)
+    tail = np.exp(log_tail - peak)
     # Less than this is the transform's rounding error.
-    if (chance := float(sums @ tail)) < 1e-12:
+    if (chance := float(total.mass @ tail)) < 1e-12:
         return None
     log_chance = math.log(chance) + peak + copies @ (peaks + np.log(totals))
-    means = centres + fft.irfft(weighted, bins) @ tail / chance
-    return Positive(log_chance, (sums * tail) @ tail_mean / chance, means, step)
+    means = centres + (moment * total.given_each_term(tail)).sum(axis=1) / chance
+    return Positive(log_chance, (total.mass * tail) @ tail_mean / chance, means, step)
 
 
 def saddle_point(pivot: Distribution, terms: Sequence[Term]) -> float:
