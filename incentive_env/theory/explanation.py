@@ -74,7 +74,7 @@ def view(analysis: Quantities) -> RenderableType:
             key, ("unknown" if key in analysis.missing else "none", analysis.missing.get(key, ""))
         )
         numbers.add_row(Text(label), Text(value, "bold"), Text(printable(detail), "dim"))
-    return Group(arms, Text(), numbers, Text(), Text(analysis.explain()))
+    return Group(arms, Text(), numbers, Text(), Text(" ".join(sentences(analysis))))
 
 
 def _values(analysis: Quantities) -> dict[str, tuple[str, str]]:

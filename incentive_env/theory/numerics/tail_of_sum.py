@@ -93,7 +93,7 @@ def _convolved(pivot: Distribution, terms: Sequence[Term], tolerance: float, bin
     width = int((copies * (lengths - 1)).max()) + 1
     # On the lattice, each term's probabilities, and those times its distance from its centre.
     plain, moment = (
-        np.bincount(row * width + slot.astype(np.int64), part, len(terms) * width).reshape(-1, width)
+        np.bincount(row * width + slot.astype(np.int64), part, len(terms) * width).astype(float).reshape(-1, width)
         for part in (mass, mass * (values - centres[row]))
     )
     for term in np.flatnonzero(copies > 1):
