@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import incentive_env as ie
 from incentive_env.cli.main import make_parser
 
 ROOT = Path(__file__).parent.parent
@@ -13,19 +14,28 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 by_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
+def blocks(page):
+    """Each fenced block, as (language, text)."""
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
 @by_page
-def test_snippets_run(page, tmp_path, monkeypatch, run_cli):
+def test_snippets_run(page, tmp_path, monkeypatch, run_cli, capsys):
+    """A `text` block shows part of what the block before it printed. A command that takes minutes is only parsed."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("INCENTIVE_ENV_CACHE", str(tmp_path))
-    names, done = {"__name__": "snippet"}, None
-    for language, code in re.findall(
-        r"^```(python|bash|text)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
-    ):
+    names, printed = {"__name__": "snippet"}, ""
+    for language, code in blocks(page):
         if language == "python":
+            capsys.readouterr()
             exec(compile(code, page.name, "exec"), names)
+            printed = capsys.readouterr().out
         elif language == "text":
-            assert " ".join(code.split()) in " ".join(done.out.split())
-        else:
+            assert " ".join(code.split()) in " ".join(printed.split()), printed
+        elif language == "toml" and re.search(r"^horizon = ", code, re.MULTILINE):
+            Path("snippet.toml").write_text(code, "utf-8")
+            assert ie.load_scenario("snippet.toml").num_arms > 1
+        elif language == "bash":
             for command in re.findall(r"incentive-env (.*)", code):
                 arguments = shlex.split(command, comments=True)
                 if re.search(r"#.*minute", command):
@@ -33,6 +43,15 @@ def test_snippets_run(page, tmp_path, monkeypatch, run_cli):
                 else:
                     done = run_cli(*arguments)
                     assert done.status == 0, done.err
+                    printed = done.out
+
+
+@by_page
+def test_commands_use_double_quotes(page):
+    """cmd.exe passes single quotes on as they are. Inside double quotes they are harmless."""
+    in_blocks = [line for language, code in blocks(page) if language == "bash" for line in code.splitlines()]
+    in_prose = re.findall(r"`((?:incentive-env|pip|python|--[a-z][\w-]*) [^`\n]*)`", page.read_text("utf-8"))
+    assert [command for command in in_blocks + in_prose if "'" in re.sub(r'"[^"]*"|#.*', "", command)] == []
 
 
 @by_page
