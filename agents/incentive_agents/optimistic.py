@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from incentive_env.beliefs.counts import uniform_types
 from incentive_env.beliefs.families import NOISE
-from incentive_env.beliefs.posteriors import uniform_types
 from incentive_env.policy.history import History
 from incentive_env.policy.interface import ScorePolicy
 from incentive_env.support.arrays import Floats, Ints

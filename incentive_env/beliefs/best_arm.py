@@ -9,15 +9,16 @@ compete, and each world gets panels of its own.
 import math
 import threading
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from incentive_env.beliefs.counts import uniform_types
+from incentive_env.beliefs.interface import Beliefs
 from incentive_env.beliefs.mesh import ORDER, PARTIAL, make_mesh
-from incentive_env.beliefs.posteriors import uniform_types
 from incentive_env.beliefs.priors import Normal, Prior
-from incentive_env.model.instance import Instance
 from incentive_env.support.arrays import Floats, Ints
+from incentive_env.support.errors import InputError
 from incentive_env.support.kernels import kernel, vector_kernel
 
 _CACHE_BYTES = 2**26
@@ -37,20 +38,27 @@ class _Rows(NamedTuple):
     rows: Floats  # [K, slots, 2, G]
 
 
-def best_arm(instance: Instance, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
+def best_arm(instance: Any, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
+    beliefs: Beliefs = instance.beliefs
+    return beliefs.best_arm(pulls, totals)
+
+
+def best_independent_arm(beliefs: Beliefs, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
     """Each arm's probability of being best [N, K], with ties split evenly, and the expected best mean [N]."""
-    gaussian = [arm for arm, prior in enumerate(instance.arms) if isinstance(prior, Normal)]
+    if not all(prior.bernoulli or isinstance(prior, Normal) for prior in beliefs.marginals):
+        raise InputError("the chance of being best needs Bernoulli arms or normal priors")
+    gaussian = [arm for arm, prior in enumerate(beliefs.marginals) if isinstance(prior, Normal)]
     chance, best = np.zeros(pulls.shape), np.zeros(len(pulls))
     mean = std = np.empty((0, 0))
     if gaussian:
-        mean, std = instance.beliefs.mean(pulls, totals), instance.beliefs.std(pulls, totals)
-        floor = -math.inf if len(gaussian) == instance.num_arms else 1.0
+        mean, std = beliefs.mean(pulls, totals), beliefs.std(pulls, totals)
+        floor = -math.inf if len(gaussian) == beliefs.num_arms else 1.0
         _among_gaussians(np.array(gaussian), mean, std, floor, chance, best)
-    if len(gaussian) < instance.num_arms:
-        cache = _cache(instance.arms, instance.horizon, threading.get_ident())
+    if len(gaussian) < beliefs.num_arms:
+        cache = _cache(beliefs.marginals, beliefs.most_pulls, threading.get_ident())
         _on_mesh(cache, *uniform_types(pulls, totals), mean, std, chance, best)
     np.maximum(chance, 0, out=chance)
-    total = chance @ np.ones(instance.num_arms)
+    total = chance @ np.ones(beliefs.num_arms)
     return chance / total[:, None], best / total
 
 

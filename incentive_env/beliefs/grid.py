@@ -1,77 +1,150 @@
 """Posteriors of a Bernoulli arm whose prior is a set of weighted points: atoms, or quadrature nodes.
 
-A grid is [7, G], with the rows named below. After s successes and f failures, point g has weight
-proportional to exp(LOG_WEIGHT[g] + s LOG_X[g] + f LOG_1MX[g]), spread over LOW[g]..HIGH[g].
+A grid is [6, G], with the rows named below. After s successes and f failures, point g has weight proportional to
+exp(LOG_WEIGHT[g] + s LOG_X[g] + f LOG_1MX[g]), spread evenly over LOW[g]..HIGH[g].
+
+A posterior narrows as its pulls grow, so a prior has a ladder of ever finer grids, laid end to end. A state uses the
+coarsest one that resolves it, and only the points that its likelihood leaves any weight. Its cost is then the same
+after a hundred million pulls as after a few thousand.
 """
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from incentive_env.beliefs.mesh import make_mesh
 from incentive_env.beliefs.priors import Prior
+from incentive_env.beliefs.sampler import normal_at
+from incentive_env.beliefs.vector_math import exp
 from incentive_env.support.arrays import Floats, Ints
-from incentive_env.support.kernels import kernel, lean_kernel
+from incentive_env.support.kernels import kernel, lean_kernel, vector_kernel
 from incentive_env.support.streams import uniform_at
 
-X, LOG_X, LOG_1MX, LOG_WEIGHT, LOW, HIGH, CUMULATIVE = range(7)
+X, LOG_X, LOG_1MX, LOG_WEIGHT, LOW, HIGH = range(6)
+#: The most pulls that each rung of a ladder resolves.
+RUNGS = (2**11, 2**16, 2**21, 2**26, 2**30, 2**34)
 _NEGLIGIBLE = -40.0
-# Up to this many points, a draw simply inverts the whole posterior.
-FEW_POINTS = 32
-# Where the sampler's envelope steps, in posterior standard deviations.
-_STEPS = (-5.0, -2.5, -1.2, 1.2, 2.5, 5.0)
+# Up to this many points, it is quicker to visit them all than to search among them.
+_FEW_POINTS = 32
+# Draws interpolate between a state's quantiles at the normal scores -3, -2.875, ..., 3.
+_FURTHEST, _KNOTS_PER_UNIT = 3, 8
+_KNOT_LEVELS = special.ndtr(np.linspace(-_FURTHEST, _FURTHEST, 2 * _FURTHEST * _KNOTS_PER_UNIT + 1))
+
+
+class Ladder(NamedTuple):
+    """Rung r is columns `spans[2 r]` to `spans[2 r + 1]` of `grid`."""
+
+    grid: Floats
+    spans: Floats
 
 
 @lru_cache(maxsize=64)
 def make_grid(prior: Prior, pulls: int) -> Floats:
     """The grid of `prior`, fine enough for `pulls` pulls."""
-    mesh = make_mesh([prior], max(8 * pulls, 4096))
+    mesh = make_mesh([prior], max(pulls + 7 * min(pulls, RUNGS[2]), 4096))
     logs = prior.log_weights(mesh)
     if prior.atoms.size:
         x, logs = prior.atoms, np.log(np.exp(logs).sum(axis=1))
-        rows = np.array([x, mesh.log_x[:, 0], mesh.log_1mx[:, 0], logs, x, x])
-    else:
-        width = np.exp(mesh.log_dx)
-        high = mesh.low[:, None] + width.cumsum(axis=1)
-        low, high = np.clip([high - width, high], *prior.support)
-        rows = np.array([mesh.x, mesh.log_x, mesh.log_1mx, logs, low, high])[:, np.isfinite(logs)]
-    return np.ascontiguousarray(np.vstack([rows, np.exp(rows[LOG_WEIGHT]).cumsum()]))
+        return np.array([x, mesh.log_x[:, 0], mesh.log_1mx[:, 0], logs, x, x])
+    low, high = np.clip(mesh.cells, *prior.support)
+    return np.ascontiguousarray(np.array([mesh.x, mesh.log_x, mesh.log_1mx, logs, low, high])[:, np.isfinite(logs)])
+
+
+def make_ladder(prior: Prior, most_pulls: int) -> Ladder:
+    """The grids of `prior` for up to `most_pulls` pulls. Rungs beyond that repeat the last."""
+    depths = [0 if prior.atoms.size else min(rung, most_pulls) for rung in RUNGS]
+    grids = {depth: make_grid(prior, depth) for depth in depths}
+    stops = dict(zip(grids, np.cumsum([grid.shape[1] for grid in grids.values()]), strict=True))
+    spans = [(stops[depth] - grids[depth].shape[1], stops[depth]) for depth in depths]
+    return Ladder(np.hstack(list(grids.values())), np.array(spans, float).ravel())
 
 
 @lean_kernel
-def _log_weight(grid: Floats, point: int, successes: float, failures: float) -> float:
-    return float(grid[LOG_WEIGHT, point] + successes * grid[LOG_X, point] + failures * grid[LOG_1MX, point])
+def _log_likelihood(grid: Floats, point: int, successes: float, failures: float) -> float:
+    return float(successes * grid[LOG_X, np.uint64(point)] + failures * grid[LOG_1MX, np.uint64(point)])
 
 
 @lean_kernel
+def _window(grid: Floats, spans: Floats, successes: float, failures: float) -> tuple[int, int]:
+    """The first point that keeps any weight, and the one after the last."""
+    rung = 0
+    for depth in RUNGS[:-1]:
+        rung += successes + failures > depth
+    start, stop = int(spans[2 * rung]), int(spans[2 * rung + 1])
+    if stop - start <= _FEW_POINTS:
+        return start, stop
+    # The likelihood rises to a crest and then falls, so bisection finds the crest and both ends.
+    low, high = start, stop - 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if grid[X, middle] * (successes + failures) < successes else (low, middle)
+    higher = _log_likelihood(grid, high, successes, failures) > _log_likelihood(grid, low, successes, failures)
+    crest = high if higher else low
+    least = _log_likelihood(grid, crest, successes, failures) + grid[LOG_WEIGHT, crest] + _NEGLIGIBLE
+    first = _last_above(grid, successes, failures, least, crest, start - 1)
+    return first, _last_above(grid, successes, failures, least, crest, stop) + 1
+
+
+@lean_kernel
+def _last_above(grid: Floats, successes: float, failures: float, least: float, inside: int, outside: int) -> int:
+    while abs(outside - inside) > 1:
+        middle = (inside + outside) // 2
+        above = _log_likelihood(grid, middle, successes, failures) >= least
+        inside, outside = (middle, outside) if above else (inside, middle)
+    return inside
+
+
+@vector_kernel
 def _peak(grid: Floats, start: int, stop: int, successes: float, failures: float) -> tuple[float, float]:
     """The highest log weight among points start..stop, and where it stands."""
     peak, mode = -math.inf, 0.0
     for point in range(start, stop):
-        log = _log_weight(grid, point, successes, failures)
+        log = grid[LOG_WEIGHT, np.uint64(point)] + _log_likelihood(grid, point, successes, failures)
         if log > peak:
-            peak, mode = log, grid[X, point]
+            peak, mode = log, grid[X, np.uint64(point)]
     return peak, mode
 
 
-@kernel
-def grid_moments(grid: Floats, start: int, stop: int, successes: float, failures: float) -> tuple[float, float]:
-    """The posterior mean and variance, for the prior that occupies columns start..stop."""
+@lean_kernel
+def _weight(grid: Floats, point: int, successes: float, failures: float, peak: float) -> float:
+    # Rounding could lift the peak's own log above 0, by a great deal if it stands for the log of zero.
+    log = min(grid[LOG_WEIGHT, np.uint64(point)] + _log_likelihood(grid, point, successes, failures) - peak, 0.0)
+    return exp(log) if log > _NEGLIGIBLE else 0.0
+
+
+@vector_kernel
+def _moments(grid: Floats, start: int, stop: int, successes: float, failures: float) -> tuple[float, float, float]:
     peak, mode = _peak(grid, start, stop, successes, failures)
     mass = first = second = 0.0
     for point in range(start, stop):
-        log = _log_weight(grid, point, successes, failures) - peak
-        if log > _NEGLIGIBLE:
-            weight, offset = math.exp(log), grid[X, point] - mode
-            mass += weight
-            first += weight * offset
-            second += weight * offset * offset
-    return mode + first / mass, max(second / mass - (first / mass) ** 2, 0.0)
+        weight, offset = _weight(grid, point, successes, failures, peak), grid[X, np.uint64(point)] - mode
+        mass += weight
+        first += weight * offset
+        second += weight * offset * offset
+    return mode + first / mass, max(second / mass - (first / mass) ** 2, 0.0), peak + math.log(mass)
 
 
 @kernel
-def mean_table(grid: Floats, depth: int) -> Floats:
+def grid_moments(grid: Floats, spans: Floats, successes: float, failures: float) -> tuple[float, float, float]:
+    """The posterior mean and variance, and the log evidence."""
+    start, stop = _window(grid, spans, successes, failures)
+    return _moments(grid, start, stop, successes, failures)
+
+
+@kernel
+def grid_log_evidence(grid: Floats, spans: Floats, pulls: Ints, totals: Floats) -> Floats:
+    """In each of N states."""
+    logs = np.empty(pulls.size)
+    for state in range(pulls.size):
+        logs[state] = grid_moments(grid, spans, totals[state], pulls[state] - totals[state])[2]
+    return logs
+
+
+@kernel
+def mean_table(grid: Floats, spans: Floats, depth: int) -> Floats:
     """Posterior means m(s, f) for s + f <= depth, at index n (n + 1) / 2 + s where n = s + f.
 
     Only the last row needs the grid: m(s, f) = m(s, f + 1) / (m(s, f + 1) + 1 - m(s + 1, f)).
@@ -81,7 +154,7 @@ def mean_table(grid: Floats, depth: int) -> Floats:
         row = pulls * (pulls + 1) // 2
         for s in range(pulls + 1):
             if pulls == depth:
-                table[row + s] = grid_moments(grid, 0, grid.shape[1], float(s), float(pulls - s))[0]
+                table[row + s] = grid_moments(grid, spans, float(s), float(pulls - s))[0]
             else:
                 after_failure, after_success = table[row + pulls + 1 + s], table[row + pulls + 2 + s]
                 table[row + s] = after_failure / (after_failure + (1 - after_success))
@@ -89,66 +162,114 @@ def mean_table(grid: Floats, depth: int) -> Floats:
 
 
 @kernel
-def _quantile(grid: Floats, successes: float, failures: float, q: float, cumulative: Floats) -> float:
-    peak, _ = _peak(grid, 0, grid.shape[1], successes, failures)
-    mass = 0.0
-    for point in range(grid.shape[1]):
-        log = _log_weight(grid, point, successes, failures) - peak
-        if log > _NEGLIGIBLE:
-            mass += math.exp(log)
-        cumulative[point] = mass
-    target = max(q * mass, 1e-300)
-    found = np.searchsorted(cumulative, target)
-    before = cumulative[found - 1] if found else 0.0
-    share = (target - before) / (cumulative[found] - before)
-    return float(grid[LOW, found] + share * (grid[HIGH, found] - grid[LOW, found]))
+def fill_cdf(grid: Floats, spans: Floats, successes: float, failures: float, cdf: Floats) -> tuple[int, int]:
+    """Returns the posterior's window, start..stop. Inside it, `cdf` [G] gets the probability up to each point's end."""
+    start, stop = _window(grid, spans, successes, failures)
+    peak, mass = _peak(grid, start, stop, successes, failures)[0], 0.0
+    for point in range(start, stop):
+        cdf[np.uint64(point)] = _weight(grid, point, successes, failures, peak)
+    for point in range(start, stop):
+        cdf[np.uint64(point)] = mass = mass + cdf[np.uint64(point)]
+    for point in range(start, stop):
+        cdf[np.uint64(point)] /= mass
+    return start, stop
+
+
+@lean_kernel
+def _invert(grid: Floats, cdf: Floats, start: int, point: int, q: float) -> tuple[float, int]:
+    """The `q` quantile, and the point that holds it. The search runs upwards from `point`."""
+    q = max(q, 1e-300)
+    while cdf[point] < q:
+        point += 1
+    before = cdf[point - 1] if point > start else 0.0
+    return grid[LOW, point] + (q - before) / (cdf[point] - before) * (grid[HIGH, point] - grid[LOW, point]), point
+
+
+@lean_kernel
+def cdf_at(grid: Floats, cdf: Floats, start: int, stop: int, x: float) -> float:
+    """P(mu <= x), from what `fill_cdf` gave."""
+    low, high = start - 1, stop
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if grid[HIGH, middle] <= x else (low, middle)
+    below = cdf[low] if low >= start else 0.0
+    if high == stop or x <= grid[LOW, high]:
+        return float(below)
+    return float(below + (cdf[high] - below) * (x - grid[LOW, high]) / (grid[HIGH, high] - grid[LOW, high]))
 
 
 @kernel
-def grid_quantiles(grid: Floats, pulls: Ints, totals: Floats, q: Floats) -> Floats:
-    """The posterior's `q` quantile in each of N states. All but the grid are [N]."""
-    quantiles, scratch = np.empty(pulls.size), np.empty(grid.shape[1])
+def grid_quantiles(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, q: Floats) -> Floats:
+    """The posterior's `q` quantile in each of N states."""
+    quantiles, cdf = np.empty(pulls.size), np.empty(grid.shape[1])
     for state in range(pulls.size):
-        quantiles[state] = _quantile(grid, totals[state], pulls[state] - totals[state], q[state], scratch)
+        start, _ = fill_cdf(grid, spans, totals[state], pulls[state] - totals[state], cdf)
+        quantiles[state] = _invert(grid, cdf, start, start, q[state])[0]
     return quantiles
 
 
 @kernel
-def grid_draws(grid: Floats, pulls: Ints, totals: Floats, mean: Floats, std: Floats, key: np.uint64) -> Floats:
-    """One posterior draw in each of N states, by rejection from the prior times a staircase over the likelihood."""
-    size, cells = grid.shape[1], len(_STEPS) + 1
-    draws, scratch = np.empty(pulls.size), np.empty(size)
-    edges, ceiling, envelope = np.zeros(cells + 1, np.int64), np.empty(cells), np.empty(cells)
-    below = np.concatenate((np.zeros(1), grid[CUMULATIVE]))
-    edges[cells] = size
+def grid_cdfs(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, x: Floats) -> Floats:
+    """The posterior's CDF at `x` in each of N states."""
+    below, cdf = np.empty(pulls.size), np.empty(grid.shape[1])
+    for state in range(pulls.size):
+        start, stop = fill_cdf(grid, spans, totals[state], pulls[state] - totals[state], cdf)
+        below[state] = cdf_at(grid, cdf, start, stop, x[state])
+    return below
+
+
+class KnotCache(NamedTuple):
+    """The quantiles of states that were met lately. A state has one slot, which it takes over from any other."""
+
+    states: Floats  # [slots, 2]: pulls and successes
+    knots: Floats  # [slots, knots]
+
+    @classmethod
+    def empty(cls, slots: int) -> "KnotCache":
+        return cls(np.full((slots, 2), -1.0), np.empty((slots, _KNOT_LEVELS.size)))
+
+
+@kernel
+def grid_draws(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, cache: KnotCache, key: np.uint64) -> Floats:
+    """One draw from a density's posterior in each of N states: the quantile at the level of a normal score.
+
+    Between knots that is nearly linear in the score. It is worked out in full beyond the knots, and in a stretch that
+    is much longer than its neighbours, which may span a gap in the prior.
+    """
+    draws, cdf, knots = np.empty(pulls.size), np.empty(grid.shape[1]), cache.knots
+    for state in range(pulls.size):
+        draws[state] = normal_at(key, state)
+    for state in range(pulls.size):
+        count, successes, score = float(pulls[state]), totals[state], draws[state]
+        slot = np.uint64(pulls[state] * 1021 + int(successes)) & np.uint64(len(knots) - 1)
+        if cache.states[slot, 0] != count or cache.states[slot, 1] != successes:
+            cache.states[slot, 0], cache.states[slot, 1] = count, successes
+            start = point = fill_cdf(grid, spans, successes, count - successes, cdf)[0]
+            for knot in range(_KNOT_LEVELS.size):
+                knots[slot, knot], point = _invert(grid, cdf, start, point, _KNOT_LEVELS[knot])
+        place = (score + _FURTHEST) * _KNOTS_PER_UNIT
+        if 1 <= place < _KNOT_LEVELS.size - 2:
+            knot = int(place)
+            stretch = knots[slot, knot + 1] - knots[slot, knot]
+            if stretch <= 0.36 * (knots[slot, knot + 2] - knots[slot, knot - 1]):
+                draws[state] = knots[slot, knot] + (place - knot) * stretch
+                continue
+        start = fill_cdf(grid, spans, successes, count - successes, cdf)[0]
+        draws[state] = _invert(grid, cdf, start, start, math.erfc(-score / math.sqrt(2)) / 2)[0]
+    return draws
+
+
+@kernel
+def atom_draws(grid: Floats, pulls: Ints, totals: Floats, key: np.uint64) -> Floats:
+    """One draw from a discrete prior's posterior in each of N states."""
+    draws, cdf, atoms = np.empty(pulls.size), np.empty(grid.shape[1]), grid.shape[1]
     for state in range(pulls.size):
         successes, failures = totals[state], pulls[state] - totals[state]
-        counter, attempts = 128 * state, 0
-        if size > FEW_POINTS:
-            for step in range(cells - 1):
-                edges[step + 1] = np.searchsorted(grid[X], mean[state] + _STEPS[step] * std[state])
-            # Cumulative weights cannot resolve a posterior far out in the prior's tail.
-            attempts = 24 if below[edges[cells // 2 + 1]] - below[edges[cells // 2]] > 1e-8 else 0
-        if attempts:
-            crest = np.searchsorted(grid[X], successes / max(pulls[state], 1))
-            for cell in range(cells):
-                ceiling[cell] = -math.inf
-                for side in range(2 if edges[cell] < edges[cell + 1] else 0):
-                    point = min(max(crest - side, edges[cell]), edges[cell + 1] - 1)
-                    ceiling[cell] = max(ceiling[cell], successes * grid[LOG_X, point] + failures * grid[LOG_1MX, point])
-            top, mass = ceiling.max(), 0.0
-            for cell in range(cells):
-                mass += math.exp(ceiling[cell] - top) * (below[edges[cell + 1]] - below[edges[cell]])
-                envelope[cell] = mass
-        for _ in range(attempts):
-            counter += 4
-            cell = int(np.searchsorted(envelope, uniform_at(key, counter) * envelope[-1]))
-            low, high = below[edges[cell]], below[edges[cell + 1]]
-            point = min(np.searchsorted(grid[CUMULATIVE], low + uniform_at(key, counter + 1) * (high - low)), size - 1)
-            log = successes * grid[LOG_X, point] + failures * grid[LOG_1MX, point] - ceiling[cell]
-            if uniform_at(key, counter + 2) < math.exp(log):
-                draws[state] = grid[LOW, point] + uniform_at(key, counter + 3) * (grid[HIGH, point] - grid[LOW, point])
-                break
-        else:
-            draws[state] = _quantile(grid, successes, failures, uniform_at(key, 128 * state), scratch)
+        peak, mass = _peak(grid, 0, atoms, successes, failures)[0], 0.0
+        for atom in range(atoms):
+            cdf[atom] = mass = mass + _weight(grid, atom, successes, failures, peak)
+        target, chosen = uniform_at(key, state) * mass, 0
+        for atom in range(atoms - 1):
+            chosen += cdf[atom] < target
+        draws[state] = grid[X, chosen]
     return draws

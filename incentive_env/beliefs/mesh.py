@@ -45,6 +45,13 @@ class Mesh:
     log_1mx: Floats
     log_dx: Floats
 
+    @property
+    def cells(self) -> Floats:
+        """[2, P, ORDER]: the ends of the stretch that each node stands for."""
+        width = np.exp(self.log_dx)
+        high = self.low[:, None] + width.cumsum(axis=1)
+        return np.array([high - width, high])
+
 
 def make_mesh(priors: Sequence[Meshable], pulls: int) -> Mesh:
     atoms = np.unique(np.concatenate([prior.atoms for prior in priors]))

@@ -1,136 +1,221 @@
-"""Each arm's posterior, as a function of its pulls and its total reward."""
+"""The posteriors of each family of priors. `pulls` and `totals` are [N, k], for k arms of that family."""
 
+import math
+import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
-from incentive_env.beliefs.families import GRID_START, NOISE, OFFSET, STRENGTH, Families, fill_moments, shift_and_scale
-from incentive_env.beliefs.grid import FEW_POINTS, grid_draws, grid_quantiles, make_grid, mean_table
+from incentive_env.beliefs import grid
+from incentive_env.beliefs.counts import per_distinct_state, uniform_types
+from incentive_env.beliefs.families import make_families, shift_and_scale
+from incentive_env.beliefs.mesh import LOG_ZERO
 from incentive_env.beliefs.priors import Beta, Normal, Prior
 from incentive_env.beliefs.sampler import draw_beta, draw_normals
 from incentive_env.support.arrays import Floats, Ints
-from incentive_env.support.errors import InputError
+from incentive_env.support.kernels import kernel
 from incentive_env.support.streams import new_key
 
-_DEEPEST_TABLE = 2048
+_DEEPEST_LOG_GAMMA = 4096
+_MOST_SLOTS = 2**16
 
 
-def per_distinct_state(function: Callable[[Ints, Floats], Floats], pulls: Ints, totals: Floats) -> Floats:
-    """Apply a costly `function` of Bernoulli counts once for each distinct (pulls, successes). Any shape."""
-    width = int(pulls.max(initial=0)) + 1
-    codes = pulls * width + totals.astype(np.int64)
-    if width * width > 256 * codes.size:
-        distinct, inverse = np.unique(codes, return_inverse=True)
-        return function(distinct // width, (distinct % width).astype(float))[inverse]
-    present, table = np.zeros(width * width, bool), np.empty(width * width)
-    present[codes] = True
-    distinct = np.flatnonzero(present)
-    table[distinct] = function(distinct // width, (distinct % width).astype(float))
-    return table[codes]
+class FamilyPosteriors(ABC):
+    """Arms whose posteriors are worked out together."""
+
+    @abstractmethod
+    def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats: ...
+
+    @abstractmethod
+    def quantile(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
+        """`q` is [N, k], or has no dimensions."""
+
+    @abstractmethod
+    def cdf(self, pulls: Ints, totals: Floats, x: Floats) -> Floats:
+        """`x` is [N, k]."""
+
+    @abstractmethod
+    def log_evidence(self, pulls: Ints, totals: Floats) -> Floats:
+        """Summed over the arms, [N]."""
 
 
-class Posteriors:
-    """Posteriors of `priors` after at most `horizon` pulls. `pulls`, `totals` and every result are [N, K]."""
+def family_posteriors(priors: Sequence[Prior], most_pulls: int) -> FamilyPosteriors:
+    """For priors that are all Beta, or all normal, or all the same."""
+    if isinstance(priors[0], Beta):
+        return BetaPosteriors([prior for prior in priors if isinstance(prior, Beta)], most_pulls)
+    if isinstance(priors[0], Normal):
+        return NormalPosteriors(priors)
+    return GridPosteriors(priors[0], most_pulls) if priors[0].bernoulli else RevealedPosteriors(priors[0])
 
-    def __init__(self, priors: Sequence[Prior], horizon: int) -> None:
-        self._columns: dict[Prior, list[int]] = {}
-        for arm, prior in enumerate(priors):
-            self._columns.setdefault(prior, []).append(arm)
-        self._grids = {
-            prior: make_grid(prior, horizon) for prior in self._columns if not isinstance(prior, Beta | Normal)
-        }
-        self._all_beta = all(isinstance(prior, Beta) for prior in priors)
-        self._all_normal = all(isinstance(prior, Normal) for prior in priors)
-        arms = np.zeros((len(priors), 7))
-        grids, tables = [np.empty((7, 0))], [np.empty(0)]
-        for prior, columns in self._columns.items():
-            if isinstance(prior, Beta):
-                arms[columns, :NOISE] = prior.alpha, prior.alpha + prior.beta
-            elif isinstance(prior, Normal):
-                arms[columns, :GRID_START] = prior.mean * prior.strength, prior.strength, prior.noise
-            else:
-                grid, start = self._grids[prior], sum(grid.shape[1] for grid in grids)
-                # A few atoms are quicker to sum than to look up, and may rule some states out.
-                depth = min(horizon + 1, _DEEPEST_TABLE) if grid.shape[1] > 4 else -1
-                arms[columns, GRID_START:] = start, start + grid.shape[1], sum(map(len, tables)), depth
-                grids.append(grid)
-                tables.append(mean_table(grid, depth))
-        self.families = (
-            Families(arms, np.hstack(grids), np.concatenate(tables)) if self._grids else Families(arms, None, None)
-        )
 
-    def mean(self, pulls: Ints, totals: Floats) -> Floats:
-        return self._moment(pulls, totals, spread=False)
+class BetaPosteriors(FamilyPosteriors):
+    """Beta(alpha + successes, beta + failures)."""
 
-    def std(self, pulls: Ints, totals: Floats) -> Floats:
-        return self._moment(pulls, totals, spread=True)
+    def __init__(self, priors: Sequence[Beta], most_pulls: int) -> None:
+        self._alpha, self._beta = np.array([[prior.alpha for prior in priors], [prior.beta for prior in priors]])
+        self._depth = min(most_pulls, _DEEPEST_LOG_GAMMA)
 
-    def _moment(self, pulls: Ints, totals: Floats, spread: bool) -> Floats:
-        out = np.empty(pulls.shape)
-        fill_moments(self.families, *uniform_types(pulls, totals), spread, out)
-        return out
+    def shapes(self, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
+        return self._alpha + totals, self._beta + (pulls - totals)
 
     def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
-        arms = self.families.arms
-        if self._all_beta:
-            return draw_beta(arms[:, OFFSET], arms[:, STRENGTH] - arms[:, OFFSET], pulls, totals, rng)
-        if self._all_normal:
-            return _gaussian_at(arms, pulls, totals, draw_normals(pulls.shape, rng))
-        draws = np.empty(pulls.shape)
-        for prior, columns in self._columns.items():
-            counts, sums = uniform_types(pulls[:, columns], totals[:, columns])
-            draws[:, columns] = self._sample(prior, self.families._replace(arms=arms[columns]), counts, sums, rng)
-        return draws
+        return draw_beta(self._alpha, self._beta, *uniform_types(pulls, totals), rng)
 
-    def _sample(
-        self, prior: Prior, families: Families, pulls: Ints, totals: Floats, rng: np.random.Generator
-    ) -> Floats:
-        """For arms that share one prior."""
-        if isinstance(prior, Beta):
-            return draw_beta(np.array([prior.alpha]), np.array([prior.beta]), pulls, totals, rng)
-        if isinstance(prior, Normal):
-            return _gaussian_at(families.arms, pulls, totals, draw_normals(pulls.shape, rng))
-        grid, mean, std = self._grids[prior], np.empty(pulls.shape), np.empty(pulls.shape)
-        if grid.shape[1] > FEW_POINTS:
-            fill_moments(families, pulls, totals, False, mean)
-            fill_moments(families, pulls, totals, True, std)
-        draws = grid_draws(grid, pulls.ravel(), totals.ravel(), mean.ravel(), std.ravel(), new_key(rng))
-        return draws.reshape(pulls.shape)
-
-    def quantile(self, pulls: Ints, totals: Floats, q: ArrayLike) -> Floats:
-        """`q` is one level, or an array that broadcasts to [N, K]."""
-        levels = np.asarray(q, float)
-        if not np.all((levels >= 0) & (levels <= 1)):
-            raise InputError(f"a quantile's level must be between 0 and 1, not {q!r}")
+    def quantile(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
+        if q.ndim:
+            return np.asarray(special.betaincinv(*self.shapes(pulls, totals), q))
         quantiles = np.empty(pulls.shape)
-        for prior, columns in self._columns.items():
-            level = np.broadcast_to(levels, pulls.shape)[:, columns] if levels.ndim else levels
-            quantiles[:, columns] = self._quantile(prior, pulls[:, columns], totals[:, columns], level)
+        for alpha, beta in set(zip(self._alpha, self._beta, strict=True)):
+
+            def invert(pulls: Ints, totals: Floats, alpha: float = alpha, beta: float = beta) -> Floats:
+                return np.asarray(special.betaincinv(alpha + totals, beta + (pulls - totals), q))
+
+            columns = (self._alpha == alpha) & (self._beta == beta)
+            quantiles[:, columns] = per_distinct_state(invert, pulls[:, columns], totals[:, columns])
         return quantiles
 
-    def _quantile(self, prior: Prior, pulls: Ints, totals: Floats, q: Floats) -> Floats:
-        if isinstance(prior, Normal):
-            arms = self.families.arms[self._columns[prior]]
-            return _gaussian_at(arms, pulls, totals, np.full(pulls.shape, special.ndtri(q)))
+    def cdf(self, pulls: Ints, totals: Floats, x: Floats) -> Floats:
+        return np.asarray(special.betainc(*self.shapes(pulls, totals), np.clip(x, 0, 1)))
 
+    @cached_property
+    def _log_rising(self) -> tuple[Floats, Floats]:
+        """Each arm's alpha, beta and their sum [k, 3], and the log of x (x + 1) ... (x + n - 1) for each, by n."""
+        starts = np.column_stack([self._alpha, self._beta, self._alpha + self._beta])
+        logs = np.log(starts[:, :, None] + np.arange(self._depth)).cumsum(axis=2)
+        return starts, np.pad(logs, ((0, 0), (0, 0), (1, 0)))
+
+    def log_evidence(self, pulls: Ints, totals: Floats) -> Floats:
+        return _beta_log_evidence(*self._log_rising, *uniform_types(pulls, totals))
+
+
+@kernel
+def _beta_log_evidence(starts: Floats, tables: Floats, pulls: Ints, totals: Floats) -> Floats:
+    """The sum over arms of log(B(alpha + s, beta + f) / B(alpha, beta))."""
+    logs, depth = np.zeros(len(pulls)), tables.shape[2] - 1
+    # What turns log Gamma(x + n) into the tables' log(Gamma(x + n) / Gamma(x)).
+    offsets = np.empty(starts.shape)
+    for arm in range(len(starts)):
+        for part in range(3):
+            offsets[arm, part] = -math.lgamma(starts[arm, part])
+    for world in range(len(pulls)):
+        for arm in range(pulls.shape[1]):
+            count, successes = pulls[world, arm], int(totals[world, arm])
+            for part, (n, sign) in enumerate(((successes, 1), (count - successes, 1), (count, -1))):
+                if 0 <= n <= depth:
+                    logs[world] += sign * tables[arm, part, np.uint64(n)]
+                else:
+                    logs[world] += sign * (math.lgamma(starts[arm, part] + n) + offsets[arm, part])
+    return logs
+
+
+class NormalPosteriors(FamilyPosteriors):
+    """Normal, with the precisions of the prior and of the rewards added up."""
+
+    def __init__(self, priors: Sequence[Prior]) -> None:
+        self._priors, self._arms = priors, make_families(priors, 0).arms
+
+    def _at_scores(self, pulls: Ints, totals: Floats, scores: Floats) -> Floats:
+        shift_and_scale(self._arms, *uniform_types(pulls, totals), scores)
+        return scores
+
+    def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
+        return self._at_scores(pulls, totals, draw_normals(pulls.shape, rng))
+
+    def quantile(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
+        return self._at_scores(pulls, totals, np.full(pulls.shape, special.ndtri(q)))
+
+    def cdf(self, pulls: Ints, totals: Floats, x: Floats) -> Floats:
+        mean, one_above = (self._at_scores(pulls, totals, np.full(pulls.shape, score)) for score in (0.0, 1.0))
+        return np.asarray(special.ndtr((x - mean) / (one_above - mean)))
+
+    def log_evidence(self, pulls: Ints, totals: Floats) -> Floats:
+        return _gaussian_log_evidence(self._priors, pulls, totals)
+
+
+def _gaussian_log_evidence(priors: Sequence[Prior], pulls: Ints, totals: Floats) -> Floats:
+    """For normal priors, or known means: n rewards add up to a normal of variance n (noise^2 + n std^2)."""
+    mean, std, noise = np.array([(prior.mean, prior.std, prior.noise) for prior in priors]).T
+    widening = 1 + pulls * (std / noise) ** 2
+    squares = ((totals - pulls * mean) / noise) ** 2 / (np.maximum(pulls, 1) * widening)
+    return np.asarray((squares + np.log(widening)) @ np.full(pulls.shape[1], -0.5))
+
+
+class GridPosteriors(FamilyPosteriors):
+    """Bernoulli arms that share a discrete prior, or one that needs quadrature."""
+
+    def __init__(self, prior: Prior, most_pulls: int) -> None:
+        self._prior, self._most_pulls, self._per_thread = prior, most_pulls, threading.local()
+
+    @cached_property
+    def _ladder(self) -> grid.Ladder:
+        return grid.make_ladder(self._prior, self._most_pulls)
+
+    def _by_state(self, function: Callable[..., Floats], pulls: Ints, totals: Floats, *more: Floats) -> Floats:
+        flat = (np.array(np.broadcast_to(values, pulls.shape), order="C").ravel() for values in more)
+        return function(*self._ladder, *uniform_types(pulls.ravel(), totals.ravel()), *flat).reshape(pulls.shape)
+
+    def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
+        counts = uniform_types(pulls.ravel(), totals.ravel())
+        if self._prior.atoms.size:
+            return grid.atom_draws(self._ladder.grid, *counts, new_key(rng)).reshape(pulls.shape)
+        if not hasattr(self._per_thread, "cache"):
+            self._per_thread.cache = grid.KnotCache.empty(_MOST_SLOTS)
+        return grid.grid_draws(*self._ladder, *counts, self._per_thread.cache, new_key(rng)).reshape(pulls.shape)
+
+    def quantile(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
         def invert(pulls: Ints, totals: Floats) -> Floats:
-            if isinstance(prior, Beta):
-                return np.asarray(special.betaincinv(prior.alpha + totals, prior.beta + (pulls - totals), q))
-            levels = np.full(pulls.shape, q).ravel()
-            return grid_quantiles(self._grids[prior], pulls.ravel(), totals.ravel(), levels).reshape(pulls.shape)
+            return self._by_state(grid.grid_quantiles, pulls, totals, q)
 
         return invert(pulls, totals) if q.ndim else per_distinct_state(invert, pulls, totals)
 
+    def cdf(self, pulls: Ints, totals: Floats, x: Floats) -> Floats:
+        return self._by_state(grid.grid_cdfs, pulls, totals, x)
 
-def _gaussian_at(arms: Floats, pulls: Ints, totals: Floats, z: Floats) -> Floats:
-    shift_and_scale(arms, *uniform_types(pulls, totals), z)
-    return z
+    def log_evidence(self, pulls: Ints, totals: Floats) -> Floats:
+        def summed(pulls: Ints, totals: Floats) -> Floats:
+            return self._by_state(grid.grid_log_evidence, pulls, totals)
+
+        if self._prior.std == 0:
+            logs = totals * self._ladder.grid[grid.LOG_X] + (pulls - totals) * self._ladder.grid[grid.LOG_1MX]
+        else:
+            logs = per_distinct_state(summed, pulls, totals)
+        total = logs.sum(axis=1)
+        return np.where(total > LOG_ZERO / 2, total, -np.inf)
 
 
-def uniform_types(pulls: ArrayLike, totals: ArrayLike) -> tuple[Ints, Floats]:
-    """Counts as contiguous read-only arrays, so that each kernel is compiled for one signature only."""
-    counts, sums = np.ascontiguousarray(pulls, np.int64).view(), np.ascontiguousarray(totals, np.float64).view()
-    counts.flags.writeable = sums.flags.writeable = False
-    return counts, sums
+class RevealedPosteriors(FamilyPosteriors):
+    """Arms that share a prior, and whose mean is known after one pull: noiseless ones, and known Gaussian ones."""
+
+    def __init__(self, prior: Prior) -> None:
+        self._prior = prior
+
+    def _values(self, pulls: Ints, totals: Floats) -> Floats:
+        """The mean of each arm that has been pulled."""
+        return totals / np.maximum(pulls, 1) if self._prior.noise == 0 else np.full(pulls.shape, self._prior.mean)
+
+    def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
+        draws, unpulled = self._values(pulls, totals), pulls == 0
+        draws[unpulled] = self._prior.draw(rng, int(np.count_nonzero(unpulled)))
+        return draws
+
+    def quantile(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
+        return np.where(pulls == 0, self._prior.quantile(q), self._values(pulls, totals))
+
+    def cdf(self, pulls: Ints, totals: Floats, x: Floats) -> Floats:
+        return np.where(pulls == 0, self._prior.cdf(x), self._values(pulls, totals) <= x)
+
+    def log_evidence(self, pulls: Ints, totals: Floats) -> Floats:
+        if self._prior.noise != 0:
+            return _gaussian_log_evidence([self._prior], pulls, totals)
+        return np.asarray(np.where(pulls == 0, 0, self._prior.log_chance_of(self._values(pulls, totals))).sum(axis=1))
+
+
+def Posteriors(priors: Sequence[Prior], horizon: int) -> Any:
+    """Use `make_beliefs`."""
+    from incentive_env.beliefs.forms import make_beliefs
+
+    return make_beliefs(priors, horizon)

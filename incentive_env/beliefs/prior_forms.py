@@ -1,19 +1,23 @@
 """The ways in which users give a prior: as text, as a frozen SciPy distribution, or ready-made."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from numbers import Real
+from typing import Any, TypeGuard
 
 import numpy as np
 import scipy
 
-from incentive_env.beliefs.priors import Beta, Continuous, Discrete, Normal, Prior
-from incentive_env.support.errors import InputError, finite_number, one_of, positive_number
+from incentive_env.beliefs.priors import Beta, Blend, Continuous, Discrete, Noiseless, Normal, Prior
+from incentive_env.support.errors import InputError, finite_number, one_of, positive_number, whole_number
 from incentive_env.support.text import Call, number_text, parse_call
 
 
 def as_prior(form: object) -> Prior:
+    if isinstance(form, Blend):
+        raise InputError(f"{form} is one arm of a mixture, and cannot be used without the rest")
     if isinstance(form, Prior):
         return form
     if isinstance(form, str):
@@ -21,6 +25,29 @@ def as_prior(form: object) -> Prior:
     if hasattr(form, "dist") and hasattr(form, "kwds"):
         return _from_scipy(form)
     raise InputError(f"a prior is text such as 'beta(6,4)' or a frozen SciPy distribution, not {form!r}")
+
+
+def as_prior_or_known(form: object, noise: float | None) -> Prior:
+    """As `as_prior`, but a number, or its text, is the known mean of an arm with this `noise`."""
+    return known_mean(float(form), noise) if is_number(form) else as_prior(form)
+
+
+def is_number(form: object) -> TypeGuard[float | str]:
+    if isinstance(form, str):
+        return re.fullmatch(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", form) is not None
+    return isinstance(form, Real) and not isinstance(form, bool)
+
+
+def known_mean(mean: float, noise: float | None) -> Prior:
+    if noise is None:
+        finite_number("a known mean of Bernoulli rewards", mean, 0, 1)
+    return Discrete({mean: 1}, noise)
+
+
+def rewards_text(noise: float | None) -> str:
+    if noise is None:
+        return "Bernoulli rewards"
+    return f"Gaussian rewards with noise={number_text(noise)}" if noise else "noiseless rewards (noise=0)"
 
 
 @lru_cache(maxsize=1024)
@@ -34,10 +61,39 @@ def _from_text(text: str) -> Prior:
         raise InputError(f"prior {text!r}: {error}") from None
 
 
-def _uniform(low: float, high: float) -> Prior:
-    if finite_number("the lower end", low, 0, 1) >= finite_number("the upper end", high, 0, 1):
+def _is_noiseless(noise: float | None) -> bool:
+    if noise is not None and finite_number("noise", noise) != 0:
+        raise InputError("its rewards are Bernoulli, or exact with noise=0; Gaussian rewards need a normal prior")
+    return noise is not None
+
+
+def _beta(alpha: float, beta: float, noise: float | None = None) -> Prior:
+    prior = Beta(alpha, beta)
+    return Noiseless(prior, prior.text[:-1] + ",noise=0)") if _is_noiseless(noise) else prior
+
+
+def _normal(mean: float, std: float, noise: float = 1.0) -> Prior:
+    if finite_number("noise", noise, 0) > 0:
+        return Normal(mean, std, noise)
+    prior = Normal(mean, std)
+    return Noiseless(prior, prior.text[:-1] + ",noise=0)")
+
+
+def _uniform(low: float, high: float, noise: float | None = None) -> Prior:
+    limits = (-1e12, 1e12) if _is_noiseless(noise) else (0, 1)
+    if finite_number("the lower end", low, *limits) >= finite_number("the upper end", high, *limits):
         raise InputError("the lower end must be below the upper end; a known mean x is discrete({x:1})")
-    return Continuous(scipy.stats.uniform(low, high - low), f"uniform({number_text(low)},{number_text(high)})")
+    ends = f"{number_text(low)},{number_text(high)}"
+    if noise is not None:
+        return Noiseless(Beta(1, 1), f"uniform({ends},noise=0)", low, high - low)
+    return Continuous(scipy.stats.uniform(low, high - low), f"uniform({ends})")
+
+
+def _posterior(prior: str, successes: float, failures: float) -> Prior:
+    before = as_prior(prior)
+    if not before.bernoulli:
+        raise InputError("successes and failures need a prior with Bernoulli rewards")
+    return before.updated(whole_number("successes", successes, 0) + whole_number("failures", failures, 0), successes)
 
 
 def _truncnorm(mean: float, std: float) -> Prior:
@@ -47,11 +103,12 @@ def _truncnorm(mean: float, std: float) -> Prior:
 
 
 _FAMILIES: dict[str, Callable[..., Prior]] = {
-    "beta": Beta,
-    "normal": Normal,
+    "beta": _beta,
+    "normal": _normal,
     "discrete": Discrete,
     "uniform": _uniform,
     "truncnorm": _truncnorm,
+    "posterior": _posterior,
 }
 
 
@@ -78,8 +135,11 @@ def _from_scipy(frozen: Any) -> Prior:
         # A user's own distribution has no text form, so its quantiles tell it from others.
         digest = hashlib.sha256(frozen.ppf(np.linspace(0, 1, 257)).tobytes()).hexdigest()
         return Continuous(frozen, f"custom-{digest[:12]}")
+    if name == "norm":
+        arguments = {"loc": 0, "scale": 1} | dict(zip(("loc", "scale"), frozen.args, strict=False)) | frozen.kwds
+        return Normal(arguments["loc"], arguments["scale"])
     if name == "beta" and frozen.support() == (0, 1):
         shapes = dict(zip("ab", frozen.args, strict=False)) | frozen.kwds
         return Beta(shapes["a"], shapes["b"])
-    arguments = [*map(number_text, frozen.args), *(f"{key}={number_text(x)}" for key, x in frozen.kwds.items())]
-    return Continuous(frozen, f"scipy.{name}({','.join(arguments)})")
+    texts = [*map(number_text, frozen.args), *(f"{key}={number_text(x)}" for key, x in frozen.kwds.items())]
+    return Continuous(frozen, f"scipy.{name}({','.join(texts)})")

@@ -1,16 +1,17 @@
-"""The prior families. A prior also fixes its arm's rewards: Gaussian for `Normal`, otherwise Bernoulli."""
+"""The families of priors for one arm. A prior also fixes what kind of rewards its arm gives."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from scipy import special
 
 from incentive_env.beliefs.mesh import WEIGHTS, Mesh, likelihood_edges, make_mesh
-from incentive_env.support.arrays import Floats
+from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.errors import InputError, finite_number, positive_number
 from incentive_env.support.text import number_text
 
@@ -18,17 +19,32 @@ from incentive_env.support.text import number_text
 _TAILS = special.ndtr(np.arange(-8.0, 1.0, 2.0))
 _NONE: Floats = np.empty(0)
 _MOST_ROUGH_EDGES = 1000
+# A noiseless reward is taken to be measured to within e to this power. That makes an atom's probability comparable
+# with a density, and so much the larger that any prior with an atom there outweighs any without.
+_LOG_RESOLUTION = -100.0
+# A noiseless arm's average reward differs from its mean by rounding, up to this share of the prior's scale.
+_ROUNDING = 1e-8
 
 
 class Prior(ABC):
-    """A distribution of one arm's mean. Priors are equal when their text forms are."""
+    """A distribution of one arm's mean. Priors are equal when their text forms are.
+
+    Attributes:
+        noise: None for Bernoulli rewards, 0 if the reward is the mean itself, or else the standard deviation of
+            Gaussian rewards.
+        atoms: The values that have positive probability, in rising order.
+    """
 
     text: str
     mean: float
     std: float
     support: tuple[float, float]
-    bernoulli = True
+    noise: float | None = None
     atoms: Floats = _NONE
+
+    @property
+    def bernoulli(self) -> bool:
+        return self.noise is None
 
     @abstractmethod
     def cdf(self, x: ArrayLike) -> Floats: ...
@@ -36,13 +52,24 @@ class Prior(ABC):
     @abstractmethod
     def quantile(self, q: ArrayLike) -> Floats: ...
 
-    @abstractmethod
+    def updated(self, pulls: int, total: float) -> "Prior":
+        """The posterior after `pulls` rewards that add up to `total`, as a prior of its own."""
+        return self._updated(int(pulls), float(total)) if pulls else self
+
+    def _updated(self, pulls: int, total: float) -> "Prior":
+        return Posterior(self, total, pulls - total)
+
     def mesh_edges(self, pulls: int) -> Floats:
         """The panel edges, in log-odds, that its posteriors need up to `pulls` pulls."""
+        raise InputError(f"quadrature on [0, 1] does not apply to {self}")
 
-    @abstractmethod
     def log_weights(self, mesh: Mesh) -> Floats:
         """The log of its mass at each node, [P, ORDER]."""
+        raise InputError(f"quadrature on [0, 1] does not apply to {self}")
+
+    def log_chance_of(self, x: Floats) -> Floats:
+        """The log probability that a noiseless reward is `x`."""
+        raise InputError(f"{self} does not have noiseless rewards")
 
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         return self.quantile(rng.random(size))
@@ -77,6 +104,12 @@ class Beta(Prior):
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         return rng.beta(self.alpha, self.beta, size)
 
+    def _updated(self, pulls: int, total: float) -> "Beta":
+        return Beta(self.alpha + total, self.beta + (pulls - total))
+
+    def log_density(self, x: Floats) -> Floats:
+        return np.asarray(scipy.stats.beta.logpdf(x, self.alpha, self.beta))
+
     def mesh_edges(self, pulls: int) -> Floats:
         edges = likelihood_edges(pulls, self.alpha, self.beta)
         if self.alpha + self.beta <= max(pulls, 64) / 2:
@@ -96,7 +129,7 @@ class Beta(Prior):
 class Normal(Prior):
     """A normal prior on the mean of Gaussian rewards, whose standard deviation is `noise`."""
 
-    bernoulli = False
+    noise: float
     support = (-math.inf, math.inf)
 
     def __init__(self, mean: float, std: float, noise: float = 1.0) -> None:
@@ -120,6 +153,13 @@ class Normal(Prior):
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         return rng.normal(self.mean, self.std, size)
 
+    def _updated(self, pulls: int, total: float) -> "Normal":
+        strength = self.strength + pulls
+        return Normal((self.mean * self.strength + total) / strength, self.noise / math.sqrt(strength), self.noise)
+
+    def log_density(self, x: Floats) -> Floats:
+        return -(((x - self.mean) / self.std) ** 2) / 2 - math.log(self.std * math.sqrt(math.tau))
+
     def mesh_edges(self, pulls: int) -> Floats:
         """For the part inside [0, 1], where it competes with Bernoulli arms."""
         low, high = np.clip([self.mean - 8 * self.std, self.mean + 8 * self.std], 0, 1)
@@ -127,26 +167,34 @@ class Normal(Prior):
         return np.concatenate([likelihood_edges(pulls), special.logit(np.linspace(low, high, panels + 1))])
 
     def log_weights(self, mesh: Mesh) -> Floats:
-        return mesh.log_dx - ((mesh.x - self.mean) / self.std) ** 2 / 2 - math.log(self.std * math.sqrt(math.tau))
+        return mesh.log_dx + self.log_density(mesh.x)
 
 
 class Discrete(Prior):
-    """Finitely many means: the `atoms`, in rising order, with their `probabilities`."""
+    """Finitely many means: the `atoms`, in rising order, with their `probabilities`.
 
-    def __init__(self, probabilities: Mapping[float, float]) -> None:
+    Rewards are Bernoulli, unless `noise` is given. Only a single, known mean may have a `noise` above 0.
+    """
+
+    def __init__(self, probabilities: Mapping[float, float], noise: float | None = None) -> None:
+        self.noise = None if noise is None else finite_number("noise", noise, 0, 1e12)
+        low, high = (0, 1) if noise is None else (-1e12, 1e12)
         if not isinstance(probabilities, Mapping) or not probabilities:
             raise InputError("expected values with their probabilities, such as discrete({0.1:0.3,0.9:0.7})")
         pairs = sorted(
-            (finite_number("a value", value, 0, 1), finite_number("a probability", chance, 0, 1))
+            (finite_number("a value", value, low, high) + 0.0, finite_number("a probability", chance, 0, 1))
             for value, chance in probabilities.items()
         )
         total = math.fsum(chance for _, chance in pairs)
         if abs(total - 1) > 1e-6:
             raise InputError(f"the probabilities must add up to 1, not {total:.7g}")
         pairs = [pair for pair in pairs if pair[1] > 0]
+        if self.noise and len(pairs) > 1:
+            raise InputError("several values need Bernoulli rewards, or noise=0; for Gaussian rewards use a mixture")
         self.atoms = np.array([value for value, _ in pairs])
         self.probabilities: Floats = np.array([chance / total for _, chance in pairs])
-        self.text = "discrete({" + ",".join(f"{number_text(x)}:{number_text(p)}" for x, p in pairs) + "})"
+        table = ",".join(f"{number_text(x)}:{number_text(p)}" for x, p in pairs)
+        self.text = "discrete({" + table + ("})" if noise is None else f"}},noise={number_text(noise)})")
         self.support = (pairs[0][0], pairs[-1][0])
         self.mean = float(self.atoms @ self.probabilities)
         self.std = math.sqrt((self.atoms - self.mean) ** 2 @ self.probabilities)
@@ -157,6 +205,28 @@ class Discrete(Prior):
 
     def quantile(self, q: ArrayLike) -> Floats:
         return np.asarray(self.atoms[np.searchsorted(np.cumsum(self.probabilities)[:-1], np.asarray(q, float))])
+
+    def _updated(self, pulls: int, total: float) -> "Discrete":
+        if self.noise == 0:
+            value = total / pulls
+            return Discrete({self._nearest(value)[0] if np.isfinite(self.log_chance_of(value)) else value: 1}, 0)
+        if self.std == 0:
+            return self
+        logs = (
+            np.log(self.probabilities) + special.xlogy(total, self.atoms) + special.xlog1py(pulls - total, -self.atoms)
+        )
+        if logs.max() == -np.inf:
+            raise InputError(f"{self} rules out {total:g} successes in {pulls} pulls")
+        return Discrete(dict(zip(self.atoms, special.softmax(logs), strict=True)))
+
+    def _nearest(self, x: ArrayLike) -> tuple[Any, Any]:
+        """The atom nearest to `x`, and its probability."""
+        place = np.searchsorted((self.atoms[1:] + self.atoms[:-1]) / 2, np.asarray(x, float))
+        return self.atoms[place], self.probabilities[place]
+
+    def log_chance_of(self, x: Floats | float) -> Floats:
+        atom, chance = self._nearest(x)
+        return np.where(abs(x - atom) <= _ROUNDING * abs(atom), np.log(chance), -np.inf)
 
     def mesh_edges(self, pulls: int) -> Floats:
         return _NONE
@@ -226,3 +296,110 @@ class Continuous(Prior):
         mass = np.zeros(len(logs))
         mass[~mesh.is_atom] = np.diff(self.cdf(mesh.high[~mesh.is_atom][:-1]), prepend=0, append=1)
         return logs, mass, np.exp(logs).sum(axis=1)
+
+
+class Posterior(Prior):
+    """A `prior` with a density on [0, 1], after some Bernoulli rewards. It stands in where there is no closed form."""
+
+    def __init__(self, prior: Prior, successes: float, failures: float) -> None:
+        if isinstance(prior, Posterior):
+            prior, successes, failures = prior._prior, successes + prior._successes, failures + prior._failures
+        self._prior: Prior = prior
+        self._successes: float = finite_number("successes", successes, 0, 1e9)
+        self._failures: float = finite_number("failures", failures, 0, 1e9)
+        self.text = f"posterior({prior.text!r},{number_text(successes)},{number_text(failures)})"
+        self.support = prior.support
+        mesh = make_mesh([self], 2**16 + math.ceil(7 * min(successes + failures, 2**21)))
+        weights = np.exp(self.log_weights(mesh)).ravel()
+        self.mean = float(weights @ mesh.x.ravel())
+        self.std = math.sqrt(weights @ (mesh.x.ravel() - self.mean) ** 2)
+        kept = weights > 1e-18
+        self._ends = np.maximum.accumulate(np.clip(mesh.cells.reshape(2, -1)[:, kept].T.ravel(), *self.support))
+        self._below = np.append(0, weights[kept].cumsum()).repeat(2)[1:-1] / weights[kept].sum()
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        return np.asarray(np.interp(np.asarray(x, float), self._ends, self._below, right=1))
+
+    def quantile(self, q: ArrayLike) -> Floats:
+        return np.asarray(np.interp(np.asarray(q, float), self._below, self._ends))
+
+    def mesh_edges(self, pulls: int) -> Floats:
+        return self._prior.mesh_edges(pulls + math.ceil(self._successes + self._failures))
+
+    def log_weights(self, mesh: Mesh) -> Floats:
+        logs = self._prior.log_weights(mesh) + self._successes * mesh.log_x + self._failures * mesh.log_1mx
+        return np.asarray(logs - special.logsumexp(logs))
+
+
+class Noiseless(Prior):
+    """An arm whose reward is its mean, which is `offset + scale * x` for an x with the distribution of `shape`."""
+
+    noise = 0.0
+
+    def __init__(self, shape: Beta | Normal, text: str, offset: float = 0.0, scale: float = 1.0) -> None:
+        self.shape, self.text, self._offset, self._scale = shape, text, offset, scale
+        self.mean, self.std = offset + scale * shape.mean, scale * shape.std
+        self.support = (offset + scale * shape.support[0], offset + scale * shape.support[1])
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        return self.shape.cdf((np.asarray(x, float) - self._offset) / self._scale)
+
+    def quantile(self, q: ArrayLike) -> Floats:
+        return self._offset + self._scale * self.shape.quantile(q)
+
+    def draw(self, rng: np.random.Generator, size: int) -> Floats:
+        return self._offset + self._scale * self.shape.draw(rng, size)
+
+    def _updated(self, pulls: int, total: float) -> Discrete:
+        return Discrete({total / pulls: 1}, noise=0)
+
+    def log_chance_of(self, x: Floats) -> Floats:
+        log_density = self.shape.log_density((x - self._offset) / self._scale) - math.log(self._scale)
+        return np.minimum(log_density + _LOG_RESOLUTION, 0)
+
+
+class Blend(Prior):
+    """One arm's marginal under a mixture: one of the `priors`, chosen with these `weights`. It only describes."""
+
+    def __init__(self, weights: Floats, priors: Sequence[Prior]) -> None:
+        self._parts: dict[Prior, float] = {}
+        for weight, prior in zip(weights, priors, strict=True):
+            self._parts[prior] = self._parts.get(prior, 0.0) + float(weight)
+        self.text = " or ".join(f"{prior} ({weight:.3g})" for prior, weight in self._parts.items())
+        self.noise, self.atoms = priors[0].noise, np.unique(np.concatenate([prior.atoms for prior in priors]))
+        self.support = (min(prior.support[0] for prior in priors), max(prior.support[1] for prior in priors))
+        self.mean = math.fsum(weight * prior.mean for prior, weight in self._parts.items())
+        self.std = math.sqrt(
+            sum(weight * (prior.std**2 + (prior.mean - self.mean) ** 2) for prior, weight in self._parts.items())
+        )
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        return np.asarray(sum(weight * prior.cdf(x) for prior, weight in self._parts.items()))
+
+    def quantile(self, q: ArrayLike) -> Floats:
+        levels = np.asarray(q, float)
+        brackets = np.array([prior.quantile(levels.ravel()) for prior in self._parts])
+        ends = brackets.min(axis=0), brackets.max(axis=0)
+        return invert_cdf(lambda x, _: self.cdf(x), levels.ravel(), *ends, self.atoms).reshape(levels.shape)
+
+
+def invert_cdf(cdf: Callable[[Floats, Ints], Floats], q: Floats, low: Floats, high: Floats, atoms: Floats) -> Floats:
+    """The `q` quantiles of N distributions, which are known to lie between `low` and `high`. All are [N].
+
+    `cdf(x, rows)` evaluates the distributions numbered `rows`. They may jump at the `atoms`.
+    """
+    from scipy.optimize.elementwise import find_root
+
+    quantiles, searching = np.where(q < 1, low, high), (low < high) & (q > 0) & (q < 1)
+    for atom in atoms:
+        rows = np.flatnonzero(searching & (low <= atom) & (atom <= high))
+        just_below, at = (cdf(np.full(rows.size, x), rows) for x in (np.nextafter(atom, -np.inf), atom))
+        rows = rows[(just_below < q[rows]) & (q[rows] <= at + 1e-15)]
+        quantiles[rows], searching[rows] = atom, False
+    if (rows := np.flatnonzero(searching)).size:
+        found = find_root(
+            lambda x, rows: cdf(x, rows) - q[rows], (low[rows], high[rows]), args=(rows,), tolerances={"xrtol": 1e-13}
+        )
+        # With no change of sign the quantile is one of the ends, to within rounding.
+        quantiles[rows] = np.where(found.success, found.x, np.where(found.f_bracket[0] >= 0, low[rows], high[rows]))
+    return quantiles

@@ -16,11 +16,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from incentive_env.beliefs.vector_math import F, I, log32
 from incentive_env.support.arrays import Floats, Index, Ints, Singles
 from incentive_env.support.kernels import kernel, vector_kernel
 from incentive_env.support.streams import bits_at, new_key, uniform_at
 
-F, I = np.float32, np.int32  # noqa: E741
 _LARGEST_SHAPE = 4e6
 _CHUNK = 512
 # The work array holds one chunk of each of these.
@@ -45,18 +45,8 @@ def draw_normals(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
 
 
 @vector_kernel
-def _log(value: np.float32) -> np.float32:
-    """log(2^e m) = e log 2 + 2 atanh((m - 1) / (m + 1)), with m near 1."""
-    bits = I(F(value).view(np.int32) - 0x3F3504F3)
-    mantissa = I((bits & 0x7FFFFF) + 0x3F3504F3).view(np.float32)
-    r = (mantissa - F(1)) / (mantissa + F(1))
-    s = r * r
-    return F(F(I(bits >> 23)) * F(math.log(2)) + r * (F(2) + s * (F(2 / 3) + s * (F(2 / 5) + s * F(2 / 7)))))
-
-
-@vector_kernel
 def _radius(word: np.int32) -> np.float32:
-    return F(np.sqrt(F(-2) * _log((F(I(word & 0x7FFFFFFF)) + F(0.5)) * F(2.0**-31))))
+    return F(np.sqrt(F(-2) * log32((F(I(word & 0x7FFFFFFF)) + F(0.5)) * F(2.0**-31))))
 
 
 @vector_kernel
@@ -138,7 +128,7 @@ def _lower_shapes(
     for place in places:
         low1, low2 = (alpha < 1) & (successes[place] == 0), (beta < 1) & (successes[place] == pulls[place])
         if low1 | low2:
-            log1, log2 = _log(F(uniform_at(key, 2 * place))), _log(F(uniform_at(key, 2 * place + 1)))
+            log1, log2 = log32(F(uniform_at(key, 2 * place))), log32(F(uniform_at(key, 2 * place + 1)))
             against = math.exp(np.float64(low2 * log2 / beta - low1 * log1 / alpha))
             draws[place] /= draws[place] + (1 - draws[place]) * against
 
@@ -158,7 +148,9 @@ def _draw_most(
         size, counts, wins = min(_CHUNK, draws.size - start), pulls[start:], successes[start:]
         prior1, prior2 = priors[0, start % arms :], priors[1, start % arms :]
         for i in range(size):
-            shape1, shape2 = prior1[i] + F(wins[i]), prior2[i] + F(np.float64(I(counts[i])) - wins[i])
+            # Converting by way of 32 bits is quicker. Where the cap applies, a shape is too large with or without it.
+            failures = abs(np.float64(I(min(counts[i], 2**30))) - wins[i])
+            shape1, shape2 = prior1[i] + F(wins[i]), prior2[i] + F(failures)
             work[_SHAPE1 + i], work[_SHAPE2 + i] = shape1 + F(shape1 < F(1)), shape2 + F(shape2 < F(1))
         for i in failed[: _draw_chunk(size, bits_at(key, start), bits, work, draws[start:], failed)]:
             left[count], shapes[0, count], shapes[1, count] = start + i, work[_SHAPE1 + i], work[_SHAPE2 + i]

@@ -6,7 +6,6 @@ import pytest
 from scipy import integrate, stats
 
 import incentive_env as ie
-from incentive_env.beliefs.best_arm import best_arm
 from incentive_env.beliefs.prior_forms import as_prior
 
 FAMILIES = [
@@ -79,10 +78,11 @@ def test_frozen_scipy_distributions(posterior_moments):
     assert as_prior(stats.triang(0.3)).mean == pytest.approx(1.3 / 3, abs=1e-7)
     assert as_prior(stats.arcsine(loc=0.2, scale=0.4)).mean == pytest.approx(0.4, abs=1e-6)
     assert posterior_moments(as_prior(stats.arcsine()), 10, 0)[0] == pytest.approx(0.5 / 11, abs=1e-7)
+    assert as_prior(stats.norm(0.5, scale=2)) == as_prior("normal(0.5,2)")
     histogram = stats.rv_histogram(([1, 0, 3], [0.1, 0.3, 0.5, 0.7]), density=False)
     assert as_prior(histogram()).mean == pytest.approx(0.5, abs=1e-6)
     with pytest.raises(ie.InputError, match=r"\[0, 1\]"):
-        as_prior(stats.norm())
+        as_prior(stats.expon())
 
 
 @pytest.mark.parametrize("text", FAMILIES)
@@ -106,7 +106,7 @@ def test_best_arm_known_answers():
     coins = history(["discrete({0.5:1})", "discrete({0.5:0.5,0.2:0.5})", "discrete({0.5:1})"], [0] * 3, [0] * 3)
     assert coins.prob_best()[0] == pytest.approx([5 / 12, 1 / 6, 5 / 12], abs=1e-12)
     ten = history(["beta(1,1)"] * 10, [0] * 10, [0] * 10)
-    assert best_arm(ten.instance, ten.pulls, ten.totals)[1] == pytest.approx(10 / 11, abs=1e-11)
+    assert ten.instance.beliefs.best_arm(ten.pulls, ten.totals)[1] == pytest.approx(10 / 11, abs=1e-11)
     narrow = history(["beta(1e6,1e6)", "beta(0.01,0.02)"], [0, 0], [0, 0])
     assert narrow.prob_best()[0, 1] == pytest.approx(stats.beta(0.01, 0.02).sf(0.5), abs=1e-8)
 
@@ -117,7 +117,7 @@ def test_best_arm_known_answers():
 def test_best_arm_agrees_with_sampling(arms):
     pulls, totals = np.arange(len(arms)) * 3, np.arange(len(arms))
     one, draws = history(arms, pulls, totals), history(arms, pulls, totals, worlds=100_000).sample()
-    chance, best = best_arm(one.instance, one.pulls, one.totals)
+    chance, best = one.instance.beliefs.best_arm(one.pulls, one.totals)
     assert chance[0] == pytest.approx(np.bincount(draws.argmax(axis=1), minlength=len(arms)) / len(draws), abs=0.006)
     assert best[0] == pytest.approx(draws.max(axis=1).mean(), abs=4 * draws.max(axis=1).std() / math.sqrt(len(draws)))
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from incentive_env.beliefs.counts import uniform_types
 from incentive_env.beliefs.families import NOISE, STRENGTH, Families, posterior_variance
 from incentive_env.beliefs.grid import LOG_1MX, LOG_WEIGHT, LOG_X, X, make_grid
-from incentive_env.beliefs.posteriors import uniform_types
 from incentive_env.beliefs.priors import Prior
 from incentive_env.support.arrays import Floats, Ints, read_only
 from incentive_env.support.kernels import lean_kernel

@@ -12,7 +12,8 @@ import math
 import numpy as np
 
 from incentive_agents.index.formula import ClosedForm
-from incentive_env.beliefs.posteriors import Posteriors, uniform_types
+from incentive_env.beliefs.counts import uniform_types
+from incentive_env.beliefs.forms import make_beliefs
 from incentive_env.beliefs.priors import Prior
 from incentive_env.support.arrays import Floats, Singles
 from incentive_env.support.kernels import lean_kernel
@@ -30,7 +31,7 @@ def states_within(depth: int) -> int:
 def bonus_table(prior: Prior, depth: int, lifetimes: Floats) -> Singles:
     """Index minus posterior mean [L, S], for each of L `lifetimes`, in the S states with fewer than `depth` pulls."""
     frontier = depth + _LOOKAHEAD
-    posteriors, last = Posteriors([prior], frontier), slice(states_within(frontier), None)
+    posteriors, last = make_beliefs([prior], frontier), slice(states_within(frontier), None)
     pulls, totals = uniform_types(*(column[:, None] for column in np.tril_indices(frontier + 1)))
     mean, spread = posteriors.mean(pulls, totals), posteriors.std(pulls[last], totals[last])
     closed_form = ClosedForm([prior], posteriors.families)
