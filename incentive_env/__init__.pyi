@@ -10,9 +10,13 @@ from .fitting.fit import fit_priors as fit_priors
 from .model.instance import Instance as Instance
 from .model.scenarios import SCENARIOS as SCENARIOS
 from .model.scenarios import load_scenario as load_scenario
+from .policy.functions import exact as exact
 from .policy.history import History as History
 from .policy.interface import Policy as Policy
 from .policy.interface import ScorePolicy as ScorePolicy
+from .population.types import Bayesian as Bayesian
+from .population.types import Informed as Informed
+from .population.types import Trusting as Trusting
 from .reporting.storage import load_results as load_results
 from .results.report import Interval as Interval
 from .results.report import Leaderboard as Leaderboard

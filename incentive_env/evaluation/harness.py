@@ -35,6 +35,7 @@ def evaluate(
     worlds, seed, workers = check_settings(worlds, seed, workers)
     player = make_policy(policy)
     label = label_of(policy)
+    player.check(instance)
     # Sizes are checked before a policy prepares itself, which may take minutes.
     if method == "exact":
         exact.check_applies(player, instance)

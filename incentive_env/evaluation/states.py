@@ -24,7 +24,7 @@ class States:
         self._policy, self._instance = policy, instance
         self._terms = np.random.default_rng(0).bit_generator.random_raw((instance.num_arms, 2))
         zeros, nothing = np.zeros((1, instance.num_arms)), np.array([-1])
-        self.history = History.from_counts(instance, 0, zeros, zeros, policy.start(1))
+        self.history = History.of_counts(instance, 0, zeros.astype(np.int64), zeros, policy.start(1))
         self._begin_round(np.zeros(1, np.int64), (nothing, nothing, np.zeros(1)), np.ones(1), np.zeros(1, np.uint64))
 
     def gains(self, probabilities: Floats) -> tuple[Floats, Floats, Floats]:
@@ -72,7 +72,7 @@ class States:
     def _children(self, parent: Ints, last: LastRound, memory: Any, merged: bool = False) -> History:
         before = self.history
         pulls, totals = _after_pull(before.pulls, before.totals, parent, last[1], last[2])
-        return History.from_counts(self._instance, before.round + 1, pulls, totals, memory, None if merged else last)
+        return before.with_counts(self._instance, before.round + 1, pulls, totals, memory, None if merged else last)
 
 
 def _as_memory(memory: Any, states: int) -> Floats:

@@ -24,11 +24,15 @@ class Policy(ABC):
 
     - `exact`: `probabilities` depends on the round, pulls, totals and memory alone. Memory is then None or a
       float array [N, M], and randomness comes only from `toss` and from the probabilities returned.
-    - `parallel`: playing changes nothing outside `history.memory`, so worlds may be split into batches and threads.
+    - `parallel`: playing changes nothing outside `history.memory`, so worlds may be split among threads.
+
+    A policy with `pays = True` pays agents for following it: in each round and for each arm, the least at which every
+    Bayesian type of its instance does so. The harness works the payments out.
     """
 
     exact = False
     parallel = False
+    pays = False
     #: The instance that it was last prepared for.
     instance: Instance | None = None
 
@@ -44,8 +48,14 @@ class Policy(ABC):
         """Arms [N], or probabilities [N, K]."""
 
     def probabilities(self, history: History) -> ArrayLike:
-        """What `__call__` does, with its own random draws averaged out. Needed only if it makes any."""
+        """What `__call__` does, with its own random draws averaged out. Needed only if it makes any.
+
+        In a batch, both engines ask an exact policy this, and so its agents get independent draws.
+        """
         return self(history)
+
+    def check(self, instance: Instance) -> None:  # noqa: B027
+        """Raise an `InputError` at once if the policy does not apply to `instance`. It must change nothing."""
 
     def prepare(self, instance: Instance) -> None:  # noqa: B027
         """Do any work that depends on the instance alone."""
@@ -67,7 +77,7 @@ class Policy(ABC):
 
     def most_states(self, instance: Instance, round: int) -> int:
         """About how many states the exact engine may meet in `round`: by default, every (pulls, successes)."""
-        return math.comb(round - 1 + 2 * instance.num_arms - 1, 2 * instance.num_arms - 1)
+        return math.comb((round - 1) * instance.batch + 2 * instance.num_arms - 1, 2 * instance.num_arms - 1)
 
     @cached_property
     def label(self) -> str:
@@ -100,6 +110,7 @@ def prepared(policy: Policy, instance: Instance) -> Policy:
     if last_instance != instance or any(
         not _same(attributes.get(name), value) for name, value in last_settings.items()
     ):
+        policy.check(instance)
         names = last_settings or [name for name, value in attributes.items() if _is_setting(name, value)]
         attributes.update(_prepared_for=(None, dict.fromkeys(names)), instance=instance)
         policy.prepare(instance)
@@ -132,7 +143,8 @@ def coin_rows(coin: ArrayLike, history: History) -> Floats:
 def ask(policy: Policy, history: History) -> NDArray[Any]:
     """The policy's checked answer: arms [N] or probabilities [N, K]."""
     (worlds, arms), round = history.pulls.shape, history.round
-    return checked(policy(history), worlds, arms, round)
+    answer = policy.probabilities if policy.exact and history.instance.batch > 1 else policy
+    return checked(answer(history), worlds, arms, round)
 
 
 def draw_arms(answer: NDArray[Any], rng: np.random.Generator) -> Ints:

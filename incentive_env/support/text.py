@@ -38,25 +38,36 @@ def parse_call(text: str) -> Call:
     if form is None:
         raise problem
     try:
-        call = ast.parse("f" + (form[2] or "()"), mode="eval").body
+        call = ast.parse(source := "f" + (form[2] or "()"), mode="eval").body
         if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
             raise problem
-        args = tuple(_literal(node) for node in call.args)
-        kwargs = {str(keyword.arg): _literal(keyword.value) for keyword in call.keywords}
+        args = tuple(_literal(node, source) for node in call.args)
+        kwargs = {str(keyword.arg): _literal(keyword.value, source) for keyword in call.keywords}
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         raise problem from None
     if len(kwargs) < len(call.keywords):
         raise InputError(f"cannot read {text!r}: an argument is given twice")
     for node in ast.walk(call):
-        if isinstance(node, ast.Dict) and len(_literal(node)) < len(node.keys):
+        if isinstance(node, ast.Dict) and len(_literal(node, source)) < len(node.keys):
             raise InputError(f"cannot read {text!r}: a key is given twice")
     return Call(form[1].lower(), args, kwargs)
 
 
-def _literal(node: ast.expr) -> Any:
-    """A Python literal. A bare word stands for itself, as shells strip quotes; `nan` and `inf` are numbers."""
-    if isinstance(node, ast.Name):
-        return float(node.id) if node.id.lower() in ("nan", "inf") else node.id
+def _literal(node: ast.expr, source: str) -> Any:
+    """A Python literal, in which `nan` and `inf` are numbers.
+
+    A bare word or another text form stands for its own text, so that `paid(epsilon-greedy(epsilon=0.1))` and
+    `beliefs=[beta(7,4),beta(1,1)]` need no inner quotes, which shells treat differently.
+    """
+    if isinstance(node, ast.Name) and node.id.lower() in ("nan", "inf"):
+        return float(node.id)
+    if isinstance(node, ast.List | ast.Tuple):
+        items = [_literal(item, source) for item in node.elts]
+        return items if isinstance(node, ast.List) else tuple(items)
+    if isinstance(node, ast.Name | ast.Call | ast.BinOp):
+        text = ast.get_source_segment(source, node) or ""
+        if _FORM.fullmatch(text):
+            return text
     return ast.literal_eval(node)
 
 
