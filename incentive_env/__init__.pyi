@@ -17,10 +17,10 @@ from .policy.interface import ScorePolicy as ScorePolicy
 from .population.types import Bayesian as Bayesian
 from .population.types import Informed as Informed
 from .population.types import Trusting as Trusting
-from .reporting.storage import load_results as load_results
+from .reporting.report import Leaderboard as Leaderboard
+from .reporting.report import Report as Report
+from .reporting.report import load_results as load_results
 from .results.report import Interval as Interval
-from .results.report import Leaderboard as Leaderboard
-from .results.report import Report as Report
 from .support.errors import InputError as InputError
 from .support.errors import PolicyError as PolicyError
 from .support.errors import TooLargeError as TooLargeError

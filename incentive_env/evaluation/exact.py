@@ -11,7 +11,8 @@ from incentive_env.model.instance import Instance
 from incentive_env.policy.answers import as_probabilities, checked
 from incentive_env.policy.history import History
 from incentive_env.policy.interface import Policy
-from incentive_env.results.report import Interval, Report, Setting, Violation
+from incentive_env.reporting.report import Report
+from incentive_env.results.report import Interval, Setting, Violation
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.errors import InputError, PolicyError, TooLargeError
 

@@ -9,7 +9,7 @@ from incentive_env.adapters.registry import make_policy
 from incentive_env.evaluation import exact, sampled
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
 from incentive_env.policy.interface import prepared
-from incentive_env.results.report import Report
+from incentive_env.reporting.report import Report
 from incentive_env.support.errors import TooLargeError, one_of, whole_number
 
 DEFAULT_WORLDS = 20_000

@@ -18,7 +18,8 @@ from incentive_env.evaluation.outcome import Outcome, rounds_of
 from incentive_env.evaluation.rollout import Rollout, rollout_spans
 from incentive_env.model.instance import Instance
 from incentive_env.policy.interface import Policy, ask, draw_arms
-from incentive_env.results.report import Interval, Report, Setting
+from incentive_env.reporting.report import Report
+from incentive_env.results.report import Interval, Setting
 from incentive_env.simulation.worlds import bytes_per_world
 from incentive_env.support.arrays import Flags, Floats, Ints
 from incentive_env.support.errors import require_memory

@@ -3,29 +3,49 @@
 import numpy as np
 
 from incentive_env.support.arrays import Floats, Ints
+from incentive_env.support.kernels import lean_kernel
 
 
-def best_response(margins: Floats, tolerance: Floats | float, tie: float) -> Ints:
-    """The arm that an agent pulls on each recommendation, [..., K].
-
-    The agent obeys if the recommended arm is within `tolerance` of the best, and otherwise pulls the first best.
+@lean_kernel
+def best_response(values: Floats, told: int, tolerance: float, tie_tolerance: float) -> int:
+    """The arm that an agent pulls: the one that it was `told` if that is good enough, and otherwise the first best.
 
     Args:
-        margins: [..., K, K]. Entry [a, b] is how much more an agent who is told a expects from a than from b.
-        tolerance: What the agent will give up in order to obey: one number, or one for each recommendation.
-        tie: Values that differ by less than this are equal.
+        values: What the agent expects from each arm, [K], once it has heard the recommendation.
+        told: The recommended arm.
+        tolerance: How much the agent will give up in order to obey.
+        tie_tolerance: Values that differ by less than this are equal.
     """
-    against_best = margins.min(axis=-1)
-    obeys = against_best + tolerance >= -tie
-    first_best = (margins <= against_best[..., None] + tie).argmax(axis=-1)
-    return np.where(obeys, np.arange(margins.shape[-1]), first_best)
+    best = -np.inf
+    for value in values:
+        best = max(best, value)
+    if values[told] + tolerance >= best - tie_tolerance:
+        return told
+    first_best = 0
+    while values[first_best] < best - tie_tolerance:
+        first_best += 1
+    return first_best
 
 
-def informed_response(values: Floats, tolerance: Floats | float, tie: float) -> Ints:
-    """The same rule, [N, K], for agents whose `values` [N, K] of the arms do not depend on what they are told."""
-    best = values.max(axis=1, keepdims=True)
-    first_best = (values >= best - tie).argmax(axis=1, keepdims=True)
-    return np.where(values + tolerance >= best - tie, np.arange(values.shape[1]), first_best)
+def best_responses(values: Floats, tolerance: Floats, tie_tolerance: float) -> Ints:
+    """The response [N, K] to each recommendation, in each of N situations.
+
+    Args:
+        values: [N, K, K], where [n, a] holds the values on being told a; or [N, 1, K] if being told changes nothing.
+        tolerance: [K], for each recommendation.
+        tie_tolerance: Values that differ by less than this are equal.
+    """
+    responses = np.empty((len(values), values.shape[2]), np.int64)
+    _fill_responses(np.array(values, float, order="C"), np.array(tolerance, float), tie_tolerance, responses)
+    return responses
+
+
+@lean_kernel
+def _fill_responses(values: Floats, tolerance: Floats, tie_tolerance: float, responses: Ints) -> None:
+    for row in range(len(responses)):
+        for told in range(tolerance.size):
+            given = values[row, told % values.shape[1]]
+            responses[row, told] = best_response(given, told, tolerance[told], tie_tolerance)
 
 
 def margins_of(chance: Floats, gain: Floats, prior_values: Floats) -> Floats:
@@ -42,7 +62,7 @@ def least_margin(margins: Floats) -> Floats:
     return np.asarray(margins.min(axis=-1, where=~np.eye(margins.shape[-1], dtype=bool), initial=np.inf))
 
 
-def least_payment(margins: Floats, tolerance: Floats | float, tie: float) -> Floats:
+def least_payment(margins: Floats, tolerance: Floats | float, tie_tolerance: float) -> Floats:
     """[..., K]: the least payment for following each recommendation at which the agent does so."""
     shortfall = -margins.min(axis=-1) - tolerance
-    return np.where(shortfall > tie, shortfall, 0.0)
+    return np.where(shortfall > tie_tolerance, shortfall, 0.0)

@@ -92,10 +92,3 @@ def _unpack(packed: dict[str, Any]) -> NDArray[Any]:
     except zlib.error as error:
         raise ValueError(error) from None
     return np.ascontiguousarray(planes.T.copy().view(dtype).reshape(shape[::-1]).T)
-
-
-def __getattr__(name: str) -> Any:
-    """Until the public name points at `reporting.report`."""
-    if name != "load_results":
-        raise AttributeError(name)
-    return __import__("incentive_env.reporting.report", fromlist=[name]).load_results

@@ -201,10 +201,3 @@ class LeaderboardData(Mapping[str, AnyReport], Generic[AnyReport]):
 
 Board = LeaderboardData[ReportData]
 Results = ReportData | Board
-
-
-def __getattr__(name: str) -> Any:
-    """Until every caller imports these from `reporting.report`."""
-    if name not in ("Report", "Leaderboard"):
-        raise AttributeError(name)
-    return getattr(__import__("incentive_env.reporting.report", fromlist=[name]), name)
