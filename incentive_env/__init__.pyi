@@ -1,5 +1,8 @@
 from . import theory as theory
 from .adapters.registry import make_policy as make_policy
+from .beliefs.joint_priors import Linear as Linear
+from .beliefs.joint_priors import Mixture as Mixture
+from .beliefs.joint_priors import MultiNormal as MultiNormal
 from .comparison.sweeps import Sweep as Sweep
 from .comparison.sweeps import compare as compare
 from .comparison.sweeps import sweep as sweep

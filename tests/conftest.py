@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from incentive_env.beliefs.posteriors import Posteriors
+from incentive_env.beliefs.forms import make_beliefs
 from incentive_env.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
@@ -23,7 +23,7 @@ def reference():
 def posterior_moments():
     def mean_and_std(prior, pulls, totals):
         counts, sums = np.broadcast_arrays(pulls, totals)
-        posteriors, columns = Posteriors([prior], int(counts.max())), (counts.reshape(-1, 1), sums.reshape(-1, 1))
+        posteriors, columns = make_beliefs([prior], int(counts.max())), (counts.reshape(-1, 1), sums.reshape(-1, 1))
         return posteriors.mean(*columns).reshape(counts.shape), posteriors.std(*columns).reshape(counts.shape)
 
     return mean_and_std

@@ -10,3 +10,4 @@ from .optimistic import UCB as UCB
 from .optimistic import BayesUCB as BayesUCB
 from .shield import Shield as Shield
 from .thompson import ThompsonSampling as ThompsonSampling
+from .paid import Paid as Paid
