@@ -1,16 +1,15 @@
-"""The obedience rule: what an agent pulls on being told an arm.
+"""How agents respond when they can only estimate their margins, from a tally of worlds.
 
-    gain[a, b] = E[(m_a - m_b) 1{A = a}],    margin[a, b] = gain[a, b] / P(A = a)
+Agents who know the margins play `best_response`. Estimates need two allowances for noise, because the best policies
+leave no margin to spare, and because one lucky round can unlock all later ones:
 
-Told a, the agent obeys unless some margin[a, b] is negative, and otherwise pulls the b with the lowest margin.
-Agents who know the margins exactly use that as it stands. Agents who estimate them must allow for noise, since the
-best policies leave no margin to spare, and a single lucky round can unlock the rest:
+1. An arm that agents trust gets the benefit of the doubt: they follow it unless a margin is convincingly negative.
+2. They leave their favourite, the arm with the best prior value, only for an arm that is credible: one that they
+   trust, or one that leads the favourite by enough standard errors.
 
-- They follow an arm that they trust unless a margin is convincingly negative. At first they trust every arm.
-- Refusing a trusted arm makes them wary of all. They then leave their favourite, the best prior arm, only for one
-  that leads it by enough standard errors, and following that arm restores their trust in it.
-- A well-evidenced lead needs only half a standard error at first, and the bar rises with each close call that
-  fails. So a margin that is crossing zero is followed soon, while one that lingers just below it gets few chances.
+They play the best response among the credible arms. They begin by trusting every arm, and become wary of all but the
+favourite on proof of a violation, or on refusing an arm that they trusted. Following an arm restores their trust in
+it. docs/track-record.md gives the reason for each threshold.
 """
 
 import math
@@ -19,164 +18,220 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from incentive_env.audit.tally import LEAD_SQUARES, SQUARES, SUM, standard_error
-from incentive_env.model.instance import Instance
-from incentive_env.support.arrays import Floats, Ints
+from incentive_env.audit.bounds import Outlook
+from incentive_env.audit.tally import COUNT, LEAD_SQUARES, SQUARES, SUM, sample_size, standard_error
+from incentive_env.population.best_response import best_response
+from incentive_env.support.arrays import Flags, Floats, Ints
 from incentive_env.support.kernels import kernel, lean_kernel
 
-WELL_EVIDENCED = 30
 UNDECIDED = -1
-_RARE_SHARE = 0.05
+# In worlds.
+WELL_EVIDENCED = 30
 _FEWEST_TO_LEAVE = 5
+_RARE_SHARE = 0.05
 # In standard errors.
 _CONVINCING = 4.0
-_CLOSE = 2.0
+_CLOSE_CALL = 2.0
+_RISE_PER_CLOSE_CALL = 0.25
 
 
-class Agents(NamedTuple):
-    """What agents know before any evidence, and how many standard errors convince them, by the number of worlds."""
+class Estimator(NamedTuple):
+    """What one type of agent knows before any evidence, and how many standard errors convince it."""
 
-    prior_means: Floats  # [K]
-    favourite: int  # the first arm with the best prior mean
-    tolerance: float
-    to_refuse: Floats
-    to_leave: Floats
-    first_bar: float  # for a well-evidenced lead
-    bar_step: float
+    prior_values: Floats  # [K]
+    favourite: int  # the first arm with the best prior value
+    tolerance: Floats  # [T, K] the type's tolerance, plus any payment for following the recommendation
+    tie_tolerance: float
+    errors_to_refuse: Floats  # by the number of worlds
+    errors_to_leave: Floats  # the same
+    first_bar: float  # the errors to leave if the lead is well evidenced, before any close call
 
 
-class Mood(NamedTuple):
+class Trust(NamedTuple):
     """What agents carry from round to round within an episode."""
 
-    trusted: Ints  # [K]
-    close_calls: Ints  # [K, K] how often in a row, when told a, they have nearly left for b
+    trusted: Flags  # [K]
+    close_calls: Ints  # [K, K] how often in a row, when told a, they have nearly left the favourite for b
+    expected: Floats  # [K] working space for the values of the arms
 
 
-def _widened(errors: float) -> Floats:
-    """As Student's t, for 0 to 999 worlds. A single world gets no allowance."""
+def make_estimator(outlook: Outlook, sceptical: bool = False) -> Estimator:
+    """Describe a type of agent to the kernels.
+
+    Args:
+        outlook: The type.
+        sceptical: Demand so much evidence that luck does not convince the agents in any of many rounds.
+    """
+    values = np.array(outlook.prior_values, float)
+    errors_to_leave, first_bar = (5.0, math.inf) if sceptical else (3.0, 0.5)
+    return Estimator(
+        prior_values=values,
+        favourite=int(np.argmax(values >= values.max() - outlook.tie_tolerance)),
+        tolerance=np.array(outlook.tolerance, float, order="C"),
+        tie_tolerance=float(outlook.tie_tolerance),
+        errors_to_refuse=_as_students_t(_CONVINCING),
+        errors_to_leave=_as_students_t(errors_to_leave),
+        first_bar=first_bar,
+    )
+
+
+def _as_students_t(errors: float) -> Floats:
+    """The thresholds with the same tail probability, for 0 to 999 worlds. A single world gets no allowance."""
     return np.concatenate([[0, 0], -special.stdtrit(np.arange(1, 999), special.ndtr(-errors))])
 
 
-def make_agents(instance: Instance, sceptical: bool = False) -> Agents:
-    """Sceptical agents want so much evidence that luck does not convince them in any of many rounds."""
-    means = instance.prior_means.copy()
-    favourite = int(np.argmax(means >= means.max() - instance.tie_tolerance))
-    to_leave, first_bar = (5.0, math.inf) if sceptical else (3.0, 0.5)
-    return Agents(means, favourite, instance.tie_tolerance, _widened(_CONVINCING), _widened(to_leave), first_bar, 0.25)
-
-
-def trusting_mood(arms: int) -> Mood:
-    return Mood(np.ones(arms, np.int64), np.zeros((arms, arms), np.int64))
+def full_trust(arms: int) -> Trust:
+    return Trust(np.ones(arms, bool), np.zeros((arms, arms), np.int64), np.empty(arms))
 
 
 @lean_kernel
-def end_trust(agents: Agents, mood: Mood) -> None:
-    """Arms that tie for the best prior mean need no evidence."""
-    for arm in range(mood.trusted.size):
-        mood.trusted[arm] = agents.prior_means[arm] >= agents.prior_means[agents.favourite] - agents.tolerance
+def become_wary(estimator: Estimator, trust: Trust, played: int) -> None:
+    """Go on trusting only the arms that agents would follow on the priors alone."""
+    best = estimator.prior_values[estimator.favourite] - estimator.tie_tolerance
+    for arm in range(trust.trusted.size):
+        trust.trusted[arm] = estimator.prior_values[arm] + estimator.tolerance[played, arm] >= best
 
 
 @lean_kernel
-def _margin(agents: Agents, tally: Floats, told: int, other: int) -> float:
-    """A recommendation that is never given teaches nothing, so the prior decides."""
-    count = tally[SUM, told, -1]
-    return float(tally[SUM, told, other] / count if count else agents.prior_means[told] - agents.prior_means[other])
+def estimate_response(
+    estimator: Estimator, trust: Trust, played: int, tally: Floats, worlds: float, last_response: Ints, response: Ints
+) -> None:
+    """Fill in the `response` [K] of the round after `played`, and update the `trust`.
+
+    `last_response` [K] is the same round's in the last episode, or `UNDECIDED`. Refusing a recommendation that is
+    rare among the tally's `worlds` does not make agents wary.
+    """
+    for _ in range(2):
+        betrayed = False
+        for told in range(response.size):
+            response[told] = _choose(estimator, trust, played, tally, told, last_response[told])
+            if response[told] != told and trust.trusted[told] and tally[SUM, told, COUNT]:
+                betrayed |= sample_size(tally, told) >= min(WELL_EVIDENCED, _RARE_SHARE * worlds)
+        if not betrayed:
+            break
+        become_wary(estimator, trust, played)
+    for told in range(response.size):
+        if response[told] == told:
+            trust.trusted[told], trust.close_calls[told, told] = True, 0
+        elif sample_size(tally, told) >= WELL_EVIDENCED:
+            for arm in range(response.size):
+                if arm == response[told]:
+                    trust.close_calls[told, arm] = 0
+                elif _lead(estimator, played, tally, told, arm) > -_CLOSE_CALL:
+                    trust.close_calls[told, arm] += 1
+
+
+def response_table(estimator: Estimator, tallies: Floats, wary: bool, played: int = 0) -> Ints:
+    """The responses [T, K] to the T tallies that follow `played` rounds, of agents whose trust never changes."""
+    arms = estimator.prior_values.size
+    table = np.empty((len(tallies), arms), np.int64)
+    _fill_table(estimator, full_trust(arms), tallies, wary, played, table)
+    return table
+
+
+def least_margins(estimator: Estimator, tallies: Floats) -> Floats:
+    """Each recommendation's least estimated margin [T, K], leaving out the tolerance, given T tallies."""
+    margins = np.empty((len(tallies), estimator.prior_values.size))
+    _fill_margins(estimator, tallies, margins)
+    return margins
 
 
 @lean_kernel
-def least_margin(agents: Agents, tally: Floats, told: int) -> float:
+def least_margin(estimator: Estimator, tally: Floats, told: int) -> float:
     least = math.inf
-    for arm in range(agents.prior_means.size):
+    for arm in range(estimator.prior_values.size):
         if arm != told:
-            least = min(least, _margin(agents, tally, told, arm))
+            least = min(least, _margin(estimator, tally, told, arm))
     return least
 
 
 @lean_kernel
-def _lead(agents: Agents, tally: Floats, told: int, arm: int) -> float:
-    """By how many standard errors `arm` beats the favourite, in the worlds told `told`."""
-    count, total = tally[SUM, told, -1], tally[SUM, told, agents.favourite] - tally[SUM, told, arm]
-    error = standard_error(total, tally[LEAD_SQUARES, told, arm], count)
-    if error > agents.tolerance:
-        return float(total / (count * error))
-    # All these worlds agree. If on a tie, a few of them say little about the rest.
-    tied = abs(total) <= agents.tolerance * count
-    return math.inf if (count >= WELL_EVIDENCED if tied else total > 0) else -math.inf
-
-
-@lean_kernel
-def convincingly_beats(agents: Agents, tally: Floats, arm: int, told: int) -> bool:
-    """Whether margin[told, arm] is convincingly negative."""
-    count, estimate = tally[SUM, told, -1], _margin(agents, tally, told, arm)
-    if estimate >= -agents.tolerance:
+def convincingly_beats(estimator: Estimator, played: int, tally: Floats, told: int, arm: int) -> bool:
+    """Whether agents who are told `told` are convinced that they prefer `arm`."""
+    surplus = _margin(estimator, tally, told, arm) + estimator.tolerance[played, told] + estimator.tie_tolerance
+    if surplus >= 0:
         return False
-    error = standard_error(tally[SUM, told, arm], tally[SQUARES, told, arm], count)
-    return bool(estimate + agents.to_refuse[min(int(count), agents.to_refuse.size - 1)] * error < -agents.tolerance)
+    error = standard_error(tally, told, tally[SUM, told, arm], tally[SQUARES, told, arm])
+    return bool(surplus + _threshold(estimator.errors_to_refuse, tally, told) * error < 0)
 
 
 @kernel
-def _choice(agents: Agents, tally: Floats, mood: Mood, told: int, last_time: int) -> int:
+def _choose(estimator: Estimator, trust: Trust, played: int, tally: Floats, told: int, last_choice: int) -> int:
     """The arm that agents pull on being told `told`."""
-    count = tally[SUM, told, -1]
-    obeys, best, lowest = True, told, math.inf
-    for arm in range(agents.prior_means.size):
-        estimate, beats_told = _margin(agents, tally, told, arm), convincingly_beats(agents, tally, arm, told)
-        eligible = arm == agents.favourite or (mood.trusted[arm] and (arm == told or count < WELL_EVIDENCED))
-        if not eligible and count >= _FEWEST_TO_LEAVE:
-            bar = agents.to_leave[min(int(count), agents.to_leave.size - 1)]
-            if count >= WELL_EVIDENCED:
-                bar = min(bar, agents.first_bar + agents.bar_step * mood.close_calls[told, arm])
-                # Last episode's choice stands until the evidence is convincing, so that it does not flicker.
-                bar -= _CONVINCING * (arm == last_time)
-            eligible = _lead(agents, tally, told, arm) >= bar
-            if mood.trusted[arm] and beats_told and not eligible:
-                obeys = False
-        if (beats_told and eligible) or (arm == told and not eligible):
-            obeys = False
-        if eligible and estimate < lowest - agents.tolerance:
-            best, lowest = arm, estimate
-    return told if obeys else best
+    obeys = True
+    for arm in range(trust.expected.size):
+        credible = _is_credible(estimator, trust, played, tally, told, arm, last_choice)
+        trust.expected[arm] = -_margin(estimator, tally, told, arm) if credible else -math.inf
+        if arm == told:
+            obeys &= credible
+        elif credible or trust.trusted[arm]:
+            obeys &= not convincingly_beats(estimator, played, tally, told, arm)
+    if obeys:
+        return told
+    return best_response(trust.expected, told, estimator.tolerance[played, told], estimator.tie_tolerance)
 
 
 @lean_kernel
-def respond(agents: Agents, tally: Floats, worlds: float, mood: Mood, last_time: Ints, response: Ints) -> None:
-    """Fill one round's `response` [K] and update the `mood`. `last_time` [K] is the last episode's response.
-
-    Refusing a recommendation that is rare among the record's `worlds` does not end trust.
-    """
-    arms, betrayed = response.size, False
-    for told in range(arms):
-        response[told] = _choice(agents, tally, mood, told, last_time[told])
-        common = tally[SUM, told, -1] >= min(WELL_EVIDENCED, _RARE_SHARE * worlds)
-        betrayed |= common and tally[SUM, told, -1] > 0 and response[told] != told and mood.trusted[told] != 0
-    if betrayed:
-        end_trust(agents, mood)
-        for told in range(arms):
-            response[told] = _choice(agents, tally, mood, told, last_time[told])
-    for told in range(arms):
-        if response[told] == told:
-            mood.trusted[told], mood.close_calls[told, told] = True, 0
-        elif tally[SUM, told, -1] >= WELL_EVIDENCED:
-            for arm in range(arms):
-                if arm == response[told]:
-                    mood.close_calls[told, arm] = 0
-                elif _lead(agents, tally, told, arm) > -_CLOSE:
-                    mood.close_calls[told, arm] += 1
-
-
-def choices(agents: Agents, tallies: Floats, wary: bool) -> tuple[Ints, Floats]:
-    """The response table and the least margins, each [T, K], of agents whose mood never changes, given T tallies."""
-    mood, shape = trusting_mood(agents.prior_means.size), (len(tallies), agents.prior_means.size)
-    if wary:
-        end_trust(agents, mood)
-    table, margins = np.full(shape, UNDECIDED), np.empty(shape)
-    _fill_choices(agents, tallies, mood, table, margins)
-    return table, margins
+def _is_credible(
+    estimator: Estimator, trust: Trust, played: int, tally: Floats, told: int, arm: int, last_choice: int
+) -> bool:
+    """Whether agents who are told `told` would consider pulling `arm`."""
+    size = sample_size(tally, told)
+    # Trust vouches for the recommended arm, and for another only while there is too little evidence to judge it by.
+    if arm == estimator.favourite or (trust.trusted[arm] and (arm == told or size < WELL_EVIDENCED)):
+        return True
+    if size < _FEWEST_TO_LEAVE:
+        return False
+    bar = _threshold(estimator.errors_to_leave, tally, told)
+    if size >= WELL_EVIDENCED:
+        # So a margin that is crossing zero is followed soon, while one that lingers just below it gets few chances.
+        bar = min(bar, estimator.first_bar + _RISE_PER_CLOSE_CALL * trust.close_calls[told, arm])
+        if arm == last_choice:
+            # The last episode's choice stands until the evidence against it is convincing, so that it cannot flicker.
+            bar -= _CONVINCING
+    return _lead(estimator, played, tally, told, arm) >= bar
 
 
 @lean_kernel
-def _fill_choices(agents: Agents, tallies: Floats, mood: Mood, table: Ints, margins: Floats) -> None:
-    for played in range(len(table)):
+def _lead(estimator: Estimator, played: int, tally: Floats, told: int, arm: int) -> float:
+    """By how many standard errors `arm` beats the favourite, in the worlds told `told`."""
+    total = tally[SUM, told, estimator.favourite] - tally[SUM, told, arm]
+    error = standard_error(tally, told, total, tally[LEAD_SQUARES, told, arm])
+    lead = total / tally[SUM, told, COUNT]
+    lead += estimator.tolerance[played, told] * (int(arm == told) - int(estimator.favourite == told))
+    if error > estimator.tie_tolerance:
+        return float(lead / error)
+    # All these worlds agree. If they agree on a tie, a few of them say little about the rest.
+    if abs(lead) <= estimator.tie_tolerance:
+        return math.inf if sample_size(tally, told) >= WELL_EVIDENCED else -math.inf
+    return math.inf if lead > 0 else -math.inf
+
+
+@lean_kernel
+def _margin(estimator: Estimator, tally: Floats, told: int, other: int) -> float:
+    """A recommendation that is never given teaches nothing, so the priors decide."""
+    count = tally[SUM, told, COUNT]
+    if count:
+        return float(tally[SUM, told, other] / count)
+    return float(estimator.prior_values[told] - estimator.prior_values[other])
+
+
+@lean_kernel
+def _threshold(by_worlds: Floats, tally: Floats, told: int) -> float:
+    return float(by_worlds[int(min(sample_size(tally, told), by_worlds.size - 1))])
+
+
+@lean_kernel
+def _fill_table(estimator: Estimator, trust: Trust, tallies: Floats, wary: bool, first: int, table: Ints) -> None:
+    for row in range(len(table)):
+        if wary:
+            become_wary(estimator, trust, first + row)
         for told in range(table.shape[1]):
-            table[played, told] = _choice(agents, tallies[played], mood, told, table[played, told])
-            margins[played, told] = least_margin(agents, tallies[played], told)
+            table[row, told] = _choose(estimator, trust, first + row, tallies[row], told, UNDECIDED)
+
+
+@lean_kernel
+def _fill_margins(estimator: Estimator, tallies: Floats, margins: Floats) -> None:
+    for played in range(len(margins)):
+        for told in range(margins.shape[1]):
+            margins[played, told] = least_margin(estimator, tallies[played], told)

@@ -1,4 +1,11 @@
-"""The track record: what agents remember of past episodes, for estimating each round's margins."""
+"""The track record: what one type of agent remembers of past worlds, and how it responds in the light of them.
+
+Agents obey until the audit proves a violation on their record. From the proven round on they are wary, and respond
+by their estimates of the margins, for as long as the proof stays in the record.
+
+The record has two halves. The audit reads only rounds that were played on trust, as it does in the harness: the
+margins of a BIC policy may well turn negative once it is refused. Estimates come from rounds that were played warily.
+"""
 
 from collections import deque
 from typing import NamedTuple
@@ -8,126 +15,239 @@ import numpy as np
 from incentive_env.audit.estimation import (
     UNDECIDED,
     WELL_EVIDENCED,
-    Agents,
-    Mood,
+    Estimator,
+    Trust,
+    become_wary,
     convincingly_beats,
+    estimate_response,
+    full_trust,
     least_margin,
-    respond,
-    trusting_mood,
 )
-from incentive_env.audit.tally import SUM, add_to_tally, tally_shape
-from incentive_env.model.instance import Instance
-from incentive_env.support.arrays import Flags, Floats, Ints
+from incentive_env.audit.tally import COUNT, SUM, add_to_tally, sample_size, tally_shape
+from incentive_env.audit.violations import (
+    Audit,
+    add_to_window,
+    close_window,
+    find_violation,
+    proves_violation,
+)
+from incentive_env.support.arrays import Flags, Floats, Ints, Singles
 from incentive_env.support.kernels import lean_kernel
 
 # Old worlds are dropped outright, a quarter of the memory at a time: faded ones would never lose their sign.
 _PARTS = 4
-_WORLDS, _KEPT_ROUNDS = range(2)
+# Each step looks for proof in its own round. The whole audit runs whenever this share of the record is new.
+_NEW_SHARE = 1 / 8
+_TRUSTING, _WARY = range(2)
+_WARY_FROM, _WORLDS, _VALID_ROUNDS = range(3)
 
 
-class Decisions(NamedTuple):
-    """By round and recommendation, each [T, K]."""
+class Decision(NamedTuple):
+    """How agents take each recommendation. Each array is [K] for one round, or [T, K] for all."""
 
     response: Ints
-    margin: Floats  # the least over the other arms
+    margin: Floats  # the least over the other arms, with the tolerance added
     evidence: Ints  # the worlds behind the decision
 
 
-class Evidence(NamedTuple):
-    """The arrays that a step works on. `older` and `recent` hold a flat tally for each round."""
+class RecordState(NamedTuple):
+    """All that a compiled step reads and writes. Rounds are counted from 0."""
 
-    older: Floats
-    recent: Floats
-    tally: Floats  # scratch space for one round
-    previous: Ints  # scratch space for one response
-    marks: Ints  # the worlds in the record, and how many rounds of the older parts still count
-    mood: Mood
-    firm: Flags  # [T, K] convincingly refused, and not obeyed since
+    audit: Audit
+    estimator: Estimator
+    trust: Trust
+    older: Floats  # [2, T, 3, K, K + 1] the tallies of the closed parts, by half and round
+    recent: Floats  # the same, for the part that is still open
+    windows: Singles  # [W, N, K, R] the window sums of this episode's worlds
+    marks: Ints  # the first wary round (T if none), the worlds on record, and the valid wary rounds of closed parts
+    last_response: Ints  # [T, K] the latest wary response in each round, or UNDECIDED
+    firmly_refused: Flags  # [T, K] convincingly refused, and not obeyed since
+    tally: Floats  # working space for one round
+    decision: Decision  # of the latest round
+
+
+class _Part(NamedTuple):
+    worlds: int
+    tallies: Floats
+    window_squares: Floats
+
+
+def obeying(arms: int) -> Decision:
+    """One round's decision of agents who follow anything."""
+    return Decision(np.arange(arms), np.zeros(arms), np.zeros(arms, np.int64))
+
+
+def record_bytes(horizon: int, arms: int, worlds: int) -> int:
+    tallies = 2 * horizon * 8 * int(np.prod(tally_shape(arms)))
+    return (_PARTS + 3) * tallies + 80 * worlds * arms
 
 
 class TrackRecord:
-    """Tallies of the last `memory` or so worlds, in parts that are closed between episodes."""
+    """The last `memory` or so worlds, in parts that are closed between episodes.
 
-    def __init__(self, instance: Instance, memory: int, rounds: int) -> None:
-        self._memory = memory
-        tally = np.zeros(tally_shape(instance.num_arms))
-        shape = (rounds, tally.size)
-        previous, mood = np.zeros(instance.num_arms, np.int64), trusting_mood(instance.num_arms)
-        self.evidence = Evidence(
-            np.zeros(shape),
-            np.zeros(shape),
-            tally,
-            previous,
-            np.array([0, rounds]),
-            mood,
-            np.zeros((rounds, instance.num_arms), bool),
+    Args:
+        audit: What counts as proof for the type.
+        estimator: How the type responds once it is wary.
+        memory: How many past worlds to keep.
+        worlds: How many worlds each episode has.
+        trusting: If False, the agents are wary from the first round, with no need of proof.
+    """
+
+    def __init__(self, audit: Audit, estimator: Estimator, memory: int, worlds: int, trusting: bool = True) -> None:
+        self._horizon, arms = audit.low.shape
+        self._memory, self._worlds, self._without_proof = memory, worlds, self._horizon if trusting else 0
+        shape, windows = (2, self._horizon, *tally_shape(arms)), audit.window_log_targets.size
+        self.state = RecordState(
+            audit=audit,
+            estimator=estimator,
+            trust=full_trust(arms),
+            older=np.zeros(shape),
+            recent=np.zeros(shape),
+            windows=np.zeros((windows, worlds, *audit.rivals.shape), np.float32),
+            marks=np.array([self._without_proof, 0, self._horizon]),
+            last_response=np.full((self._horizon, arms), UNDECIDED),
+            firmly_refused=np.zeros((self._horizon, arms), bool),
+            tally=np.zeros(tally_shape(arms)),
+            decision=obeying(arms),
         )
-        self._parts: deque[tuple[int, Floats]] = deque()
-        self._recent_worlds = 0
+        self._parts: deque[_Part] = deque()
+        self._recent_squares = np.zeros((windows, *audit.rivals.shape))
+        self._recent_worlds = self._unaudited_worlds = 0
 
-    def wipe(self, decisions: Decisions) -> None:
+    def wipe(self) -> None:
+        state = self.state
         if self._recent_worlds or self._parts:
-            self.evidence.older[:] = self.evidence.recent[:] = self._recent_worlds = 0
+            state.older[:] = state.recent[:] = state.windows[:] = self._recent_squares[:] = 0
+            state.last_response[:], state.marks[_WARY_FROM] = UNDECIDED, self._without_proof
             self._parts.clear()
-        decisions.response[:] = UNDECIDED
+            self._recent_worlds = self._unaudited_worlds = 0
 
-    def begin_episode(self, worlds: int) -> None:
-        if self._recent_worlds and self._recent_worlds * _PARTS >= self._memory:
+    def end_episode(self) -> bool:
+        """Take in the worlds just played, and let go of the oldest. Returns whether the record has held any proof."""
+        if not self._recent_worlds:
+            return False
+        wary_from = self.state.marks[_WARY_FROM]
+        self._recent_squares += close_window(self.state.windows)
+        self._unaudited_worlds += self._worlds
+        if not self._memory:
+            self.wipe()
+        elif self._recent_worlds * _PARTS >= self._memory:
             self._close_part()
-        self._recent_worlds += worlds
-        self.evidence.marks[_WORLDS] = self._recent_worlds + sum(size for size, _ in self._parts)
-        self.evidence.mood.trusted[:], self.evidence.mood.close_calls[:] = True, 0
+        elif self._unaudited_worlds >= _NEW_SHARE * self.state.marks[_WORLDS]:
+            self._audit(may_lapse=False)
+        return bool(min(wary_from, self.state.marks[_WARY_FROM]) < self._horizon)
+
+    def begin_episode(self) -> None:
+        self._recent_worlds += self._worlds
+        self.state.marks[_WORLDS] = self._recent_worlds + sum(part.worlds for part in self._parts)
 
     def _close_part(self) -> None:
-        older, recent, marks = self.evidence.older, self.evidence.recent, self.evidence.marks
-        for _, part in self._parts:
-            part[marks[_KEPT_ROUNDS] :] = 0
-        marks[_KEPT_ROUNDS] = len(older)
-        # An episode of more worlds than the memory holds counts as that many.
-        kept = min(self._recent_worlds, self._memory)
-        self._parts.append((kept, recent * (kept / self._recent_worlds)))
-        while len(self._parts) > 1 and sum(size for size, _ in self._parts) - self._parts[0][0] >= self._memory:
-            self._parts.popleft()
-        older[:] = recent[:] = self._recent_worlds = 0
-        for _, part in self._parts:
-            older += part
+        state, parts = self.state, self._parts
+        # An episode of more worlds than the memory holds counts as that many, once it has been audited in full.
+        kept, dropped = min(self._recent_worlds, self._memory), False
+        while parts and kept + sum(part.worlds for part in parts) - parts[0].worlds >= self._memory:
+            parts.popleft()
+            dropped = True
+        state.older[:] = 0
+        for part in parts:
+            part.tallies[_WARY, state.marks[_VALID_ROUNDS] :] = 0
+            state.older[:] += part.tallies
+        state.marks[_VALID_ROUNDS] = self._horizon
+        self._audit(may_lapse=dropped)
+        weight = kept / self._recent_worlds
+        parts.append(_Part(kept, weight * state.recent, weight * self._recent_squares))
+        state.older[:] += parts[-1].tallies
+        state.recent[:] = self._recent_squares[:] = self._recent_worlds = 0
+
+    def _audit(self, may_lapse: bool) -> None:
+        """A proof stands until some of the worlds behind it have been dropped."""
+        state, self._unaudited_worlds = self.state, 0
+        tallies = state.older[_TRUSTING] + state.recent[_TRUSTING]
+        squares = sum((part.window_squares for part in self._parts), self._recent_squares)
+        violation = find_violation(state.audit, tallies, squares)
+        wary_from = self._without_proof if violation is None else violation.round - 1
+        if may_lapse or wary_from < state.marks[_WARY_FROM]:
+            state.marks[_WARY_FROM] = wary_from
 
 
 @lean_kernel
-def decide(
-    agents: Agents, evidence: Evidence, decisions: Decisions, played: int, mean: Floats, recommended: Ints
-) -> None:
-    """Add these worlds to the record, and fill in this round's decisions."""
-    older, recent, tally, previous, marks, mood, firm = evidence
-    flat = tally.reshape(-1)
-    for cell in range(flat.size):
-        flat[cell] = recent[played, cell]
-    add_to_tally(tally, mean, recommended, agents.favourite)
-    for cell in range(flat.size):
-        recent[played, cell] = flat[cell]
-        flat[cell] += older[played, cell]
+def decide(state: RecordState, played: int, values: Floats, recommended: Ints, weights: Floats | None) -> bool:
+    """Add one round of N worlds to the record, and fill in `state.decision`. Returns whether the agents still trust.
 
-    response, changed = decisions.response[played], False
+    `values` are [N, K]; `recommended`, and the `weights` of agents with their own beliefs, are [N].
+    """
+    marks, tally, (response, margin, evidence) = state.marks, state.tally, state.decision
+    if played <= marks[_WARY_FROM]:
+        _audit_round(state, played, values, recommended, weights)
+    trusting = played < marks[_WARY_FROM]
+    if trusting:
+        for told in range(response.size):
+            response[told] = told
+    else:
+        add_to_tally(state.recent[_WARY, played], values, recommended, state.estimator.favourite, weights)
+        _gather(state, _WARY, played)
+        _respond_warily(state, played)
     for told in range(response.size):
-        previous[told] = response[told]
-    # In the first round every world is alike, so even a rare refusal is no accident.
-    respond(agents, tally, float(marks[_WORLDS] if played else 0), mood, previous, response)
+        margin[told] = least_margin(state.estimator, tally, told) + state.estimator.tolerance[played, told]
+        evidence[told] = round(sample_size(tally, told))
+    return bool(trusting)
+
+
+@lean_kernel
+def _audit_round(state: RecordState, played: int, values: Floats, recommended: Ints, weights: Floats | None) -> None:
+    window = 0
+    while played >= state.audit.window_edges[window + 1]:
+        window += 1
+    add_to_window(state.audit, state.windows[window], played, values, recommended)
+    add_to_tally(state.recent[_TRUSTING, played], values, recommended, None, weights)
+    _gather(state, _TRUSTING, played)
+    for told in range(values.shape[1]):
+        # A single world brings news of one recommendation only.
+        is_news = recommended.size > 1 or told == recommended[0]
+        if is_news and played < state.marks[_WARY_FROM] and proves_violation(state.audit, state.tally, played, told):
+            state.marks[_WARY_FROM] = played
+            if state.tally[SUM, told, COUNT] >= WELL_EVIDENCED:
+                _forget_after(state, played)
+
+
+@lean_kernel
+def _respond_warily(state: RecordState, played: int) -> None:
+    estimator, trust, tally, response = state.estimator, state.trust, state.tally, state.decision.response
+    last_response, firmly_refused = state.last_response[played], state.firmly_refused[played]
+    if played == state.marks[_WARY_FROM]:
+        become_wary(estimator, trust, played)
+        trust.close_calls.fill(0)
+    estimate_response(estimator, trust, played, tally, float(state.marks[_WORLDS]), last_response, response)
+
+    overturned = False
     for told in range(response.size):
-        decisions.margin[played, told] = least_margin(agents, tally, told)
-        decisions.evidence[played, told] = worlds = round(tally[SUM, told, -1])
-        was, now = previous[told], response[told]
-        if worlds >= WELL_EVIDENCED and was not in (UNDECIDED, now):
+        was, now, well_evidenced = last_response[told], response[told], sample_size(tally, told) >= WELL_EVIDENCED
+        if well_evidenced and was not in (UNDECIDED, now):
             # Leaving the favourite after mere close calls only brings forward what was about to happen.
-            changed |= was != agents.favourite or was == told or (now == told and firm[played, told])
+            overturned |= was != estimator.favourite or was == told or (now == told and firmly_refused[told])
         if now == told or was == UNDECIDED:
-            firm[played, told] = False
-        if now != told and worlds >= WELL_EVIDENCED and convincingly_beats(agents, tally, now, told):
-            firm[played, told] = True
-    if changed:
-        # Later rounds were recorded under the old decision, and no longer apply.
-        marks[_KEPT_ROUNDS] = min(marks[_KEPT_ROUNDS], played + 1)
-        for later in range(played + 1, len(older)):
-            for cell in range(flat.size):
-                older[later, cell] = recent[later, cell] = 0.0
-            for told in range(response.size):
-                decisions.response[later, told] = UNDECIDED
+            firmly_refused[told] = False
+        if now != told and well_evidenced and convincingly_beats(estimator, played, tally, told, now):
+            firmly_refused[told] = True
+        last_response[told] = now
+    if overturned:
+        _forget_after(state, played)
+
+
+@lean_kernel
+def _gather(state: RecordState, half: int, played: int) -> None:
+    """Add up one round's older and recent tallies in `state.tally`."""
+    older, recent = state.older[half, played].reshape(-1), state.recent[half, played].reshape(-1)
+    total = state.tally.reshape(-1)
+    for cell in range(total.size):
+        total[cell] = older[cell] + recent[cell]
+
+
+@lean_kernel
+def _forget_after(state: RecordState, played: int) -> None:
+    """The later wary rounds were recorded under another decision in this one, and no longer apply."""
+    state.marks[_VALID_ROUNDS] = min(state.marks[_VALID_ROUNDS], played + 1)
+    for later in range(played + 1, len(state.last_response)):
+        state.older[_WARY, later].fill(0.0)
+        state.recent[_WARY, later].fill(0.0)
+        state.last_response[later].fill(UNDECIDED)

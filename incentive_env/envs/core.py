@@ -1,8 +1,7 @@
-"""N worlds and their agents. The three faces only translate to and from this."""
+"""N worlds and their agents. The single, vector and Stable-Baselines3 environments only translate to and from this."""
 
-import inspect
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,102 +9,128 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
-from incentive_env.audit.estimation import make_agents
-from incentive_env.audit.track_record import Decisions, TrackRecord
-from incentive_env.beliefs.best_arm import best_arm
+from incentive_env.audit.track_record import record_bytes
 from incentive_env.envs import kernels
+from incentive_env.envs.agents import Agents, RecordAgents
+from incentive_env.envs.announcement import announce as make_announcement
+from incentive_env.envs.compiled import Compiled
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import Scenario, choose_instance
 from incentive_env.policy.history import History
+from incentive_env.population.types import PopulationForm, Trusting
 from incentive_env.simulation.observation import observation_scale, observation_space
-from incentive_env.simulation.worlds import Seen, bytes_per_world, empty_worlds, redraw
-from incentive_env.support.arrays import Floats, Singles, read_only
+from incentive_env.simulation.worlds import (
+    Seen,
+    bytes_per_world,
+    empty_worlds,
+    redraw,
+    refresh_means,
+    split_agents,
+)
+from incentive_env.support.arrays import Floats, Ints, Singles, read_only
 from incentive_env.support.errors import InputError, one_of, require_memory, whole_number
+from incentive_env.support.streams import new_key
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
-_ANNOUNCEMENT_WORLDS = 50_000
-
-
-def make_core(size: int, render_mode: str | None, options: Mapping[str, Any]) -> "Core":
-    if render_mode is not None:
-        one_of("render_mode", render_mode, METADATA["render_modes"])
-    for name in options:
-        one_of("option", name, list(inspect.signature(Core).parameters)[1:])
-    return Core(whole_number("num_envs", size), **options)
 
 
 class Core:
+    """`size` worlds in lockstep. `IncentivizedBandit` describes the other arguments."""
+
     def __init__(
         self,
         size: int,
-        scenario: Scenario | None = None,
-        arms: Iterable[object] | None = None,
+        render_mode: str | None = None,
+        *,
+        scenario: Scenario | Mapping[str, Any] | None = None,
+        arms: object = None,
         horizon: int | None = None,
+        population: PopulationForm | None = None,
+        batch: int | None = None,
         announce: object = None,
         obedient: bool = False,
         memory: int = 500,
         reward: str = "agent",
+        hold: int | None = None,
     ) -> None:
+        if render_mode is not None:
+            one_of("render_mode", render_mode, METADATA["render_modes"])
+        if isinstance(scenario, Mapping):
+            scenario = _instance_from(scenario)
         self.instance = instance = choose_instance(scenario, arms, horizon)
-        self.size, self.horizon, self.num_arms = size, instance.horizon, instance.num_arms
-        self.shaped = one_of("reward", reward, ("agent", "shaped")) == "shaped"
+        changes = {"population": population, "batch": batch}
+        self.instance = instance = instance.replace(**{name: one for name, one in changes.items() if one is not None})
+        self.size, self.horizon, self.num_arms = whole_number("num_envs", size), instance.horizon, instance.num_arms
+        self.reward = one_of("reward", reward, ("agent", "shaped"))
+        self.hold = None if hold is None else whole_number("hold", hold)
+        self._memory = whole_number("memory", memory, 0)
         if obedient not in (True, False):
             raise InputError(f"obedient must be True or False, not {obedient!r}")
         if obedient and announce is not None:
             raise InputError("obedient agents follow anything, so there is nothing to announce: give one or the other")
-        self._tracked, self._memory = not obedient and announce is None, whole_number("memory", memory, 0)
-        table_bytes = self.horizon * self.num_arms * 24 * (1 + 3 * self._tracked * (self.num_arms + 1))
+
+        met = instance.replace(population=Trusting()) if obedient else instance
+        records = sum(agent.bayesian for agent in met.perspectives)
         require_memory(
-            2 * size * bytes_per_world(self.num_arms) + table_bytes,
-            f"{size:,} worlds of {instance.num_arms:,} arms and {self.horizon:,} rounds",
+            2 * size * bytes_per_world(self.num_arms) + records * record_bytes(self.horizon, self.num_arms, size),
+            f"{size:,} worlds of {self.num_arms:,} arms and {self.horizon:,} rounds",
         )
+        announcement = None if announce is None else make_announcement(announce, instance)
+        self.agents: Agents = RecordAgents(met, size, self._memory, announcement)
+        self._needs_record = records > 0 and announce is None
+        #: Whether one compiled call plays a whole round.
+        self.fused = self.agents.fused and instance.batch == 1 and instance.beliefs.independent
 
         self.observation_space, self.action_space = observation_space(instance), Discrete(self.num_arms)
-        self._record = TrackRecord(instance, self._memory, self.horizon if self._tracked else 0)
-        self.state = kernels.State(
-            worlds=empty_worlds(instance, size),
-            families=instance.beliefs.families,
-            scale=observation_scale(instance),
-            agents=make_agents(instance),
-            evidence=self._record.evidence,
-            decisions=_obeying(instance) if announce is None else _following(announce, instance),
-            std=np.empty((size, self.num_arms)),
-            obeyed=np.zeros(size, np.int64),
-            first_pulls=np.zeros(self.num_arms),
-            action=np.zeros(1, np.int64),
+        self.worlds = empty_worlds(instance, size)
+        self.compiled = Compiled(
+            kernels.WorldsState(
+                worlds=self.worlds,
+                families=instance.beliefs.families,
+                scale=observation_scale(instance),
+                horizon=self.horizon,
+                std=np.empty((size, self.num_arms)),
+                obeyed=np.zeros(size, np.int64),
+                decision=self.agents.decision,
+                first_pulls=np.zeros(self.num_arms),
+                action=np.zeros(1, np.int64),
+            )
         )
-        self.handle = kernels.make_handle(self.state)
         #: Rounds played in this episode. Until the first reset there are none left to play.
         self.played = self.horizon
         self.episodes = self._wipes_in_a_row = 0
         #: The latest observations.
         self.shown: Singles = np.empty(0, np.float32)
+        self._rng = np.random.default_rng(0)
+        self._refusals = np.zeros(size, np.int64)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "handle"}
+    @property
+    def steps(self) -> int:
+        """The number of steps in an episode."""
+        steps = played = 0
+        while self.hold and played < self.horizon:
+            steps, played = steps + 1, played + self._rounds_in_step(played)
+        return steps or self.horizon
 
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
-        self.handle = kernels.make_handle(self.state)
+    def _rounds_in_step(self, played: int) -> int:
+        return min(1 + played // self.hold, self.horizon - played) if self.hold else 1
 
     def reset(
         self, rng: np.random.Generator, seeded: bool = False, options: Mapping[str, Any] | None = None
     ) -> Singles:
         """Draw new worlds, and return their observations. A seed wipes the track record, unless it is to be kept."""
         wipe = seeded and not (options or {}).get("keep_record")
-        if self._tracked:
-            self._warn_if_always_wiped(wipe)
-            if wipe or not self.episodes:
-                self._record.wipe(self.state.decisions)
-            self._record.begin_episode(self.size)
-        redraw(self.state.worlds, self.instance, rng)
-        self.played, self.episodes = 0, self.episodes + 1
-        self.shown = observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
-        kernels.begin(self.handle, observations.ravel())
-        return observations
+        self._warn_if_always_wiped(wipe)
+        self.agents.begin_episode(wipe)
+        redraw(self.worlds, self.instance, rng)
+        self.compiled.state.obeyed[:] = self._refusals[:] = 0
+        self.played, self.episodes, self._rng = 0, self.episodes + 1, rng
+        self.shown = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
+        self._observe(self.shown)
+        return self.shown
 
     def _warn_if_always_wiped(self, wipe: bool) -> None:
-        if self._wipes_in_a_row < 2 and self.episodes and self.size < self._memory:
+        if self._needs_record and self._wipes_in_a_row < 2 and self.episodes and self.size < self._memory:
             self._wipes_in_a_row = self._wipes_in_a_row + 1 if wipe and self.played == self.horizon else 0
             if self._wipes_in_a_row == 2:
                 warnings.warn(
@@ -118,23 +143,54 @@ class Core:
     def step(self, actions: Any) -> tuple[Singles, Floats]:
         """Returns the observations [N, 3 K + 1] and the rewards [N], both new arrays."""
         self.require_episode()
-        arms, seen = np.asarray(actions), self.state.worlds.seen
+        arms, seen, rounds = self._checked(actions), self.worlds.seen, self._rounds_in_step(self.played)
+        self.shown = observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
+        if self.reward == "agent":
+            self._play(arms, observations)
+            rewards = seen.reward.copy()
+            for _ in range(rounds - 1):
+                self._play(arms, observations)
+                rewards += seen.reward
+            return observations, rewards
+        # No policy can move the average of E[max mu | history], so subtracting it only takes away noise.
+        rewards = -rounds * self.instance.beliefs.best_arm(seen.pulls, seen.totals)[1]
+        for _ in range(rounds):
+            rewards += seen.mean[np.arange(self.size), arms]
+            self._play(arms, observations)
+        return observations, rewards
+
+    def _checked(self, actions: Any) -> Ints:
+        arms = np.asarray(actions)
         if arms.shape != (self.size,):
             raise InputError(f"expected one action for each of {self.size} worlds, not shape {arms.shape}")
         if arms.dtype.kind not in "iu":
             raise self.bad_action(arms.flat[0])
-        arms = np.array(arms, np.int64) if not arms.flags.carray or arms.dtype != np.int64 else arms
-        shaped = self.shaped_rewards() if self.shaped else None
-        self.shown = observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
-        if not kernels.step(self.handle, self.played, arms, observations.ravel()):
+        if not arms.flags.carray or arms.dtype != np.int64:
+            arms = np.array(arms, np.int64)
+        if not kernels.are_arms(arms, self.num_arms):
             raise self.bad_action(arms[(arms < 0) | (arms >= self.num_arms)][0])
-        self.played += 1
-        return observations, seen.reward.copy() if shaped is None else shaped[np.arange(self.size), arms]
+        return arms
 
-    def shaped_rewards(self) -> Floats:
-        """[N, K]: m_a - E[max mu | history], for recommending a now. No policy can move the second term's average."""
-        seen = self.state.worlds.seen
-        return seen.mean - best_arm(self.instance, seen.pulls, seen.totals)[1][:, None]
+    def _play(self, arms: Ints, observations: Singles) -> None:
+        """Play one round, and write the `observations` after it."""
+        if self.fused:
+            kernels.step(self.compiled.handle, self.agents.handle, self.played, arms, observations.ravel())
+            self.played += 1
+            return
+        worlds, batch = self.worlds, self.instance.batch
+        chances = self.agents.respond(self.played, worlds.seen, arms)
+        counts = np.zeros(chances.shape, np.int64)
+        split_agents(np.full(self.size, batch), chances, new_key(self._rng), counts)
+        kernels.pull_batch(self.compiled.handle, arms, counts, self._refusals)
+        refresh_means(worlds, self.instance.beliefs)
+        self.played += 1
+        self._observe(observations)
+
+    def _observe(self, observations: Singles) -> None:
+        beliefs, seen = self.instance.beliefs, self.worlds.seen
+        if not beliefs.independent:
+            self.compiled.state.std[:] = beliefs.std(seen.pulls, seen.totals)
+        kernels.observe_afresh(self.compiled.handle, self.played, beliefs.independent, observations.ravel())
 
     def require_episode(self) -> None:
         if self.played == self.horizon:
@@ -146,25 +202,32 @@ class Core:
 
     def info(self) -> dict[str, NDArray[Any]]:
         """The last step's `info`, each [N]. Regret would reveal the true means, so it waits for the end."""
+        seen, batch, payments = self.worlds.seen, self.instance.batch, self.agents.payments
         obeyed, margin, evidence = np.empty(self.size, bool), np.empty(self.size), np.empty(self.size, np.int64)
-        kernels.describe(self.handle, self.played - 1, obeyed, margin, evidence)
-        info = {
-            "pulled": self.state.worlds.seen.pulled.copy(),
-            "obeyed": obeyed,
-            "margin": margin,
-            "evidence": evidence,
-        }
+        kernels.describe(self.compiled.handle, obeyed, margin, evidence)
+        info = {"pulled": seen.pulled.copy(), "obeyed": obeyed, "margin": margin, "evidence": evidence}
+        if batch > 1:
+            info["obeyed"] = 1 - self._refusals / batch
+        if payments is not None:
+            info["paid"] = payments[self.played - 1, seen.recommended] * info["obeyed"] * batch
         return info | self.episode_info() if self.played == self.horizon else info
 
     def episode_info(self) -> dict[str, NDArray[Any]]:
-        return {"regret": self.state.worlds.regret.copy(), "obedience": self.state.obeyed / self.horizon}
+        obedience = self.compiled.state.obeyed / (self.horizon * self.instance.batch)
+        return {"regret": self.worlds.regret.copy(), "obedience": obedience}
+
+    def blank_info(self) -> dict[str, NDArray[Any]]:
+        """Every key that `info` can have, with its type, and with values that stand for nothing having happened."""
+        blanks = {"pulled": -1, "obeyed": False if self.instance.batch == 1 else 0.0, "margin": 0.0, "evidence": 0}
+        blanks |= {} if self.agents.payments is None else {"paid": 0.0}
+        return {name: np.full(self.size, blank) for name, blank in (blanks | {"regret": 0.0, "obedience": 0.0}).items()}
 
     def history(self, memory: Any = None, rng: np.random.Generator | None = None) -> History:
         """A copy of what a policy would see now."""
         if not self.episodes:
             raise ResetNeeded("call reset() first")
-        seen = Seen(*(read_only(array.copy()) for array in self.state.worlds.seen))
-        return History.of(self.instance, self.played + 1, seen, memory, rng)
+        seen = Seen(*(read_only(array.copy()) for array in self.worlds.seen))
+        return History.of(self.instance, self.played + 1, seen, memory, rng, self._refusals.copy())
 
     def render(self, mode: str | None, world: int) -> str | NDArray[np.uint8] | None:
         from incentive_env.envs import rendering
@@ -174,17 +237,8 @@ class Core:
         return (rendering.as_text if mode == "ansi" else rendering.as_image)(self.history(), world)
 
 
-def _obeying(instance: Instance) -> Decisions:
-    shape = (instance.horizon, instance.num_arms)
-    return Decisions(
-        np.tile(np.arange(instance.num_arms), (instance.horizon, 1)), np.zeros(shape), np.zeros(shape, np.int64)
-    )
-
-
-def _following(policy: object, instance: Instance) -> Decisions:
-    """The decisions of agents who know `policy`. The exact engine uses no worlds, so its evidence is 0."""
-    from incentive_env.evaluation.harness import evaluate
-
-    report = evaluate(policy, instance, worlds=_ANNOUNCEMENT_WORLDS)
-    evidence = np.rint(report.rounds.told * (report.worlds or 0)).astype(np.int64)
-    return Decisions(report.response, report.rounds.least_margin, evidence)
+def _instance_from(data: Mapping[str, Any]) -> Instance:
+    try:
+        return Instance(**data)
+    except TypeError:
+        raise InputError(f"a scenario that is a dict must come from Instance.to_dict(), not {data!r:.80}") from None

@@ -15,9 +15,12 @@ from incentive_env.support.streams import generator
 
 
 def as_predictor(policy: object, env: Any, seed: int | None = None) -> "Predictor":
-    """Give `policy` a `predict` for `env`, which may be single or vectorised, and wrapped.
+    """Give a policy Stable-Baselines3's `predict`, for playing it in an environment.
 
-    Without a `seed`, the policy's own draws follow the env's, so that `env.reset(seed=...)` repeats an episode.
+    Args:
+        policy: Anything that `evaluate` takes.
+        env: The environment to play in. It may be single or vectorised, and wrapped.
+        seed: Varies the policy's own draws. They also follow the env's, so `env.reset(seed=...)` repeats an episode.
     """
     return Predictor(make_policy(policy), env, seed)
 
@@ -41,7 +44,11 @@ class Predictor:
         if self._sees_raw and not _is_latest(observation, cores):
             raise InputError("this is not the latest observation of the env that was given to as_predictor")
         arms = [player.recommend(core, self._seed) for player, core in zip(self._players, cores, strict=True)]
-        return arms[0].reshape(()) if isinstance(self._env, gymnasium.Env) else np.concatenate(arms), state
+        if not isinstance(self._env, gymnasium.Env):
+            return np.concatenate(arms), state
+        # Stable-Baselines3 puts a single env into a vector of one, and then wants a vector of actions.
+        shape = self._env.observation_space.shape
+        return arms[0].reshape(1 if shape is not None and np.shape(observation) == (1, *shape) else ()), state
 
 
 class _Player:
@@ -59,7 +66,7 @@ class _Player:
             # A vector env that is about to reset itself ignores these.
             return np.zeros(core.size, np.int64)
         if episode != core.episodes:
-            self._rng = generator(seed or 0, f"predictor/{core.state.worlds.keys[0]}")
+            self._rng = generator(seed or 0, f"predictor/{core.worlds.keys[0]}")
             self._memory, round = policy.start(core.size), 0
         history = core.history(self._memory, self._rng)
         if self._memory is not None and history.round > round + 1:
@@ -77,7 +84,7 @@ def _is_latest(observation: Any, cores: list[Core]) -> bool:
 
 
 def _cores(env: Any) -> list[Core]:
-    """The core of one of our faces, or one for each copy in Gymnasium's or SB3's own vector envs."""
+    """The core of one of our envs, or one for each copy in Gymnasium's or SB3's own vector envs."""
     inner = getattr(env, "unwrapped", env)
     if hasattr(inner, "core"):
         return [inner.core]

@@ -35,7 +35,7 @@ def as_image(history: History, world: int) -> NDArray[np.uint8]:
     edges, quantiles = np.linspace(*_span(history), 81), _quantiles(history, world, _LEVELS)
     for arm in range(history.instance.num_arms):
         mass = np.histogram(quantiles[:, arm], edges)[0]
-        told, pulled = arm == history.last_recommendation[world], arm == history.last_pull[world]
+        told, pulled = (arm == last for last in _last_round(history, world)[:2])
         colour = "tab:green" if told and pulled else "tab:red" if told else "tab:blue" if pulled else "0.65"
         axes.stairs(0.75 * mass / max(mass.max(), 1) - arm, edges, baseline=-arm, fill=True, color=colour)
         axes.plot(history.mean[world, arm], -arm, "k^")
@@ -51,22 +51,30 @@ def as_image(history: History, world: int) -> NDArray[np.uint8]:
 def _headline(history: History, world: int) -> str:
     if history.round == 1:
         return f"Before round 1 of {history.horizon}"
-    told, pulled = (
-        printable(history.instance.names[arms[world]]) for arms in (history.last_recommendation, history.last_pull)
-    )
-    deed = "obeyed" if told == pulled else f"refused and pulled {pulled}"
-    when, reward = f"Round {history.round - 1} of {history.horizon}", history.last_reward[world]
-    return f"{when}: recommended {told}; the agent {deed}; reward {reward:.3g}"
+    (*arms, reward), batch = _last_round(history, world), history.instance.batch
+    told, pulled = (printable(history.instance.names[arm]) for arm in arms)
+    if batch > 1:
+        outcome = f"{batch - history.last_refusals[world]:,} of {batch:,} obeyed; mean reward"
+    else:
+        outcome = "the agent obeyed; reward" if told == pulled else f"the agent refused and pulled {pulled}; reward"
+    return f"Round {history.round - 1} of {history.horizon}: recommended {told}; {outcome} {reward:.3g}"
+
+
+def _last_round(history: History, world: int) -> tuple[int, int, float]:
+    """The arm recommended, the arm that most agents pulled, and their mean reward."""
+    assert history.last is not None
+    recommended, pulled, reward = history.last
+    return recommended[world], pulled[world], reward[world]
 
 
 def _caption(history: History, world: int, arm: int) -> str:
-    marks = {"recommended": history.last_recommendation[world], "pulled": history.last_pull[world]}
+    marks = dict(zip(("recommended", "pulled"), _last_round(history, world)[:2], strict=True))
     pulls, tags = history.pulls[world, arm], [f" [{name}]" for name, marked in marks.items() if marked == arm]
-    return f"{pulls} pull{'' if pulls == 1 else 's'}{''.join(tags)}"
+    return f"{pulls:,} pull{'' if pulls == 1 else 's'}{''.join(tags)}"
 
 
 def _span(history: History) -> tuple[float, float]:
-    ends = np.array([prior.quantile([0.0005, 0.9995]) for prior in history.instance.arms])
+    ends = np.array([prior.quantile([0.0005, 0.9995]) for prior in history.instance.beliefs.marginals])
     padding = 0.02 * (np.ptp(ends) or 1)
     return ends.min() - padding, ends.max() + padding
 

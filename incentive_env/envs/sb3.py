@@ -1,4 +1,4 @@
-"""The Stable-Baselines3 `VecEnv` face."""
+"""The Stable-Baselines3 `VecEnv`."""
 
 import time
 from collections.abc import Sequence
@@ -11,17 +11,13 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from incentive_env.envs.core import METADATA, make_core
+from incentive_env.envs.core import METADATA, Core
 from incentive_env.support.arrays import Singles
 from incentive_env.support.errors import InputError
 
 
 class IncentivizedBanditVecEnv(VecEnv):
-    """`num_envs` worlds in lockstep, with one track record. The options are those of `IncentivizedBandit`.
-
-    A dictionary for each world costs more than the step, so they are filled only when an episode ends, unless
-    `full_info` is set. They then include `Monitor`'s episode statistics.
-    """
+    """`num_envs` worlds in lockstep, with one track record. `make_sb3_env` describes the arguments."""
 
     def __init__(
         self,
@@ -31,7 +27,7 @@ class IncentivizedBanditVecEnv(VecEnv):
         seed: int | None = None,
         **options: Any,
     ) -> None:
-        self.core = core = make_core(num_envs, render_mode, options)
+        self.core = core = Core(num_envs, render_mode, **options)
         self.instance, self.render_mode, self._full_info = core.instance, render_mode, full_info
         super().__init__(core.size, core.observation_space, core.action_space)
         self.metadata = dict(METADATA)
@@ -63,10 +59,10 @@ class IncentivizedBanditVecEnv(VecEnv):
         else:
             infos = [{} for _ in range(core.size)]
         if ended:
-            elapsed = round(time.time() - self._began, 6)
+            elapsed, steps = round(time.time() - self._began, 6), core.steps
             for info, observation, total in zip(infos, observations, self._returns.tolist(), strict=True):
                 info["terminal_observation"], info["TimeLimit.truncated"] = observation, False
-                info["episode"] = {"r": total, "l": core.horizon, "t": elapsed}
+                info["episode"] = {"r": total, "l": steps, "t": elapsed}
             self._returns[:] = 0
             observations = core.reset(self._rng)
         return observations, rewards.astype(np.float32), np.full(core.size, ended), infos

@@ -1,8 +1,10 @@
-"""What a learner sees: [means, spreads, shares of pulls, time left], as 3 K + 1 `float32` numbers.
+"""What a learner sees: [means, standard deviations, shares of pulls, time left], as 3 K + 1 `float32` numbers.
 
-Means are measured from the best prior mean. They and the spreads are in units of the widest prior's standard
-deviation, so that the inputs have the same size for click rates as for Gaussian rewards.
+Means are measured from the best prior mean. They and the standard deviations are in units of the widest prior's
+standard deviation, so that the inputs have the same size for click rates as for Gaussian rewards.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -12,6 +14,12 @@ from incentive_env.support.arrays import Floats, Ints, Singles
 from incentive_env.support.kernels import lean_kernel
 
 _BOUND = 10.0
+
+
+class Scale(NamedTuple):
+    origin: float  # of the means
+    unit: float  # of the means and the standard deviations
+    batch: int  # the pulls in a round
 
 
 def observation_space(instance: Instance) -> Box:
@@ -24,17 +32,15 @@ def observation_space(instance: Instance) -> Box:
     return space
 
 
-def observation_scale(instance: Instance) -> tuple[float, float]:
-    """The origin and the unit of the means."""
-    return float(instance.prior_means.max()), max(prior.std for prior in instance.arms) or 1.0
+def observation_scale(instance: Instance) -> Scale:
+    return Scale(float(instance.prior_means.max()), float(instance.beliefs.prior_stds.max()) or 1.0, instance.batch)
 
 
 @lean_kernel
-def observe(
-    scale: tuple[float, float], pulls: Ints, mean: Floats, std: Floats, played: int, horizon: int, out: Singles
-) -> None:
+def observe(scale: Scale, pulls: Ints, mean: Floats, std: Floats, played: int, horizon: int, out: Singles) -> None:
     """Write the observations after `played` rounds into `out`, which is flat, with N (3 K + 1) entries."""
-    flat, times = (pulls.reshape(-1), mean.reshape(-1), std.reshape(-1)), (1 / max(played, 1), 1 - played / horizon)
+    flat = pulls.reshape(-1), mean.reshape(-1), std.reshape(-1)
+    times = 1 / max(played * scale.batch, 1), 1 - played / horizon
     # With the number of arms as a constant, the compiler unrolls the inner loop.
     if pulls.shape[1] == 2:
         _observe(scale, *flat, *times, out, np.uint64(2))
@@ -44,21 +50,21 @@ def observe(
 
 @lean_kernel
 def _observe(
-    scale: tuple[float, float],
+    scale: Scale,
     pulls: Ints,
     mean: Floats,
     std: Floats,
-    per_round: float,
+    per_pull: float,
     left: float,
     out: Singles,
     arms: np.uint64,
 ) -> None:
-    origin, per_unit, last = scale[0], 1 / scale[1], np.uint64(3) * arms
+    origin, per_unit, last = scale.origin, 1 / scale.unit, np.uint64(3) * arms
     for world in range(np.uint64(pulls.size) // arms):
         row = world * (last + np.uint64(1))
         for arm in range(arms):
             cell, place = world * arms + arm, row + arm
             out[place] = min(max((mean[cell] - origin) * per_unit, -_BOUND), _BOUND)
             out[place + arms] = min(std[cell] * per_unit, _BOUND)
-            out[place + arms + arms] = pulls[cell] * per_round
+            out[place + arms + arms] = pulls[cell] * per_pull
         out[row + last] = left

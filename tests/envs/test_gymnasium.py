@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import incentive_env as ie
 
@@ -16,23 +16,45 @@ ID = "IncentivizedBandit-v0"
 
 def play(env, action=0, **reset):
     env.reset(**reset)
-    return [env.step(action) for _ in range(env.unwrapped.instance.horizon)]
+    return [env.step(action) for _ in range(env.unwrapped.core.steps)]
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    "options",
-    [
-        *({"scenario": name} for name in ie.SCENARIOS),
-        {"obedient": True},
-        {"reward": "shaped", "scenario": "gaussian"},
-        {"announce": "greedy", "horizon": 10},
-        {"arms": ["discrete({0.5:1})", "uniform(0.2,0.6)", "normal(1e6,1e-3)"]},
-    ],
-    ids=str,
-)
 def test_check_env(options):
     check_env(gym.make(ID, **options).unwrapped)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_spec_round_trips_through_json(options):
+    for make in (gym.make, gym.make_vec):
+        env = make(ID, **options | {"horizon": 3})
+        twin, action = make(EnvSpec.from_json(env.spec.to_json())), np.zeros(env.action_space.shape, int)
+        assert twin.unwrapped.instance.to_dict() == env.unwrapped.instance.to_dict()
+        assert data_equivalence(play(env, action, seed=3), play(twin, action, seed=3))
+
+
+def test_every_info_can_have_the_same_keys_and_types(options):
+    def shape_of(info):
+        return {name: (type(value), np.shape(value), np.asarray(value).dtype) for name, value in info.items()}
+
+    for make in (gym.make, gym.make_vec):
+        env = make(ID, same_info_keys=True, **options | {"horizon": 3})
+        first, steps = env.reset()[1], play(env, np.zeros(env.action_space.shape, int))
+        assert [shape_of(step[4]) for step in steps] == [shape_of(first)] * len(steps)
+        assert not np.any([step[4]["regret"] for step in steps[:-1]])
+
+
+def test_observations_are_those_that_the_harness_gives_a_model(options):
+    envs = gym.make_vec(ID, 3, render_mode="ansi", **options | {"horizon": 3})
+    envs.action_space.seed(0)
+    observations = envs.reset(seed=0)[0]
+    for _ in range(2):
+        assert observations in envs.observation_space
+        assert observations == pytest.approx(envs.core.history().observation(), abs=1e-6)
+        observations = envs.step(envs.action_space.sample())[0]
+    assert "nan" not in "".join(envs.render())
+    shares = observations[:, 2 * envs.instance.num_arms : -1]
+    assert shares.sum(axis=1) == pytest.approx(1)
 
 
 def test_the_id_works_without_an_import_and_nothing_heavy_loads():
@@ -58,7 +80,7 @@ def test_gymnasiums_own_vector_envs(mode):
     assert info["margin"].dtype == info["regret"].dtype == info["obedience"].dtype == float
 
 
-def test_the_spec_round_trips_and_arguments_are_not_held():
+def test_arguments_are_not_held():
     arms = ["beta(6,4)", "beta(1,1)"]
     env = gym.make(ID, arms=arms, horizon=5, announce="greedy", memory=10, reward="shaped")
     twin = gym.make(EnvSpec.from_json(env.spec.to_json()))
@@ -116,13 +138,51 @@ def test_bad_actions(action):
         {"obedient": "yes"},
         {"announce": "nobody"},
         {"announce": "greedy", "obedient": True},
-        {"horizn": 5},
+        {"scenario": {"horizon": 5}},
+        {"population": ["bayesian(share=0.5)"]},
+        {"batch": 0},
+        {"hold": 0},
+        {"reward": "priced"},
     ],
     ids=str,
 )
 def test_bad_options_are_value_errors(options):
     with pytest.raises(ie.InputError):
         gym.make(ID, **options)
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_an_unknown_keyword_is_pythons_own_error(make):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'"):
+        make(ID, frameskip=1)
+
+
+def test_a_list_of_seeds():
+    envs = gym.make_vec(ID, 2, scenario="gaussian", horizon=1)
+    rewards = [play(envs, [0, 0], seed=seeds)[0][1].tolist() for seeds in ([None, 1], [None, None], [None, 1])]
+    assert rewards[0] == rewards[2] != rewards[1]
+    for seeds in ([1], [-1, 2], ["1", 2]):
+        with pytest.raises(ie.InputError, match="seed"):
+            envs.reset(seed=seeds)
+
+
+@pytest.mark.parametrize("reward", ["agent", "shaped"])
+def test_a_held_action_is_repeated_for_longer_and_longer(reward):
+    options = {"arms": ["discrete({1:1})", "discrete({0:1})"], "horizon": 12, "obedient": True, "reward": reward}
+    steps = play(gym.make(ID, hold=2, **options), action=int(reward == "shaped"))
+    assert [abs(step[1]) for step in steps] == pytest.approx([1, 1, 2, 3, 4, 1])
+    assert [step[2] for step in steps] == [False] * 5 + [True]
+
+
+def test_a_batch_earns_its_average_reward_and_adds_up_its_regret():
+    population = ["bayesian(share=0.75)", "trusting(share=0.25)"]
+    env = gym.make(ID, arms=["discrete({1:1})", "discrete({0:1})"], horizon=1, batch=10**6, population=population)
+    ((_, reward, _, _, info),) = play(env, action=1, seed=0)
+    assert info["obeyed"] == pytest.approx(0.25, abs=0.003)
+    assert (reward, info["regret"] / 10**6, info["obedience"]) == pytest.approx(
+        (1 - info["obeyed"], *[info["obeyed"]] * 2)
+    )
+    assert info["pulled"] == 0
 
 
 def test_a_seed_wipes_the_record_unless_it_is_kept():
@@ -204,3 +264,14 @@ def test_rendering():
     assert "\x1b" not in text.render()
     assert (before.dtype, before.shape) == (np.uint8, (400, 640, 3))
     assert not np.array_equal(before, picture.render())
+
+
+@pytest.mark.parametrize(
+    "arms", [["uniform(-1,5,noise=0)", "normal(0,1,noise=0)"], ie.MultiNormal([1, 0], [[1, 1], [1, 1]])]
+)
+def test_rendering_arms_that_are_known_or_correlated(arms):
+    env = gym.make(ID, arms=arms, horizon=2, batch=5, render_mode="rgb_array")
+    env.reset(seed=0)
+    before = env.render()
+    env.step(0)
+    assert not np.array_equal(before, env.render())

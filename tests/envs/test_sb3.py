@@ -4,6 +4,7 @@ import pytest
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecNormalize
 
 import incentive_env as ie
@@ -12,9 +13,8 @@ ID = "IncentivizedBandit-v0"
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.mark.parametrize("scenario", ie.SCENARIOS)
-def test_check_env(scenario):
-    check_env(gym.make(ID, scenario=scenario))
+def test_check_env(options):
+    check_env(gym.make(ID, **options))
 
 
 def test_episodes_reset_in_the_same_step():
@@ -31,8 +31,7 @@ def test_episodes_reset_in_the_same_step():
         assert (infos[0]["terminal_observation"][-1], infos[0]["episode"]["l"], infos[0]["obedience"]) == (0, 4, 1)
 
 
-def test_all_three_faces_are_one_model():
-    options = {"scenario": "gaussian", "reward": "shaped"}
+def test_all_three_envs_are_one_model(options):
     env, envs, venv = (
         gym.make(ID, **options),
         gym.make_vec(ID, 1, **options),
@@ -40,7 +39,7 @@ def test_all_three_faces_are_one_model():
     )
     venv.seed(7)
     env.reset(seed=7), envs.reset(seed=7), venv.reset()
-    for action in [0, 0, 1, 2, 0, 1]:
+    for action in [0, 0, 1, 0, 1, 1]:
         one, many, theirs = env.step(action), envs.step([action]), venv.step(np.array([action]))
         assert one[0].tolist() == many[0][0].tolist() == theirs[0][0].tolist()
         assert one[1] == many[1][0] == pytest.approx(theirs[1][0])
@@ -63,10 +62,13 @@ def test_a_seed_applies_at_the_next_reset():
         lambda **options: ie.make_sb3_env(200, seed=0, **options),
         lambda **options: VecNormalize(ie.make_sb3_env(200, seed=0, **options)),
         lambda **options: make_vec_env(ID, 2, seed=0, env_kwargs=options),
+        lambda **options: Monitor(gym.make(ID, **options)),
     ],
 )
 def test_evaluate_policy_plays_the_policy_and_not_its_mode(make):
     venv = make(arms=["discrete({1:1})", "discrete({0:1})"], horizon=5, obedient=True)
+    if isinstance(venv, gym.Env):
+        venv.reset(seed=0)
     mean, _ = evaluate_policy(ie.as_predictor("epsilon-greedy(0.8)", venv), venv, 200, deterministic=True)
     assert mean == pytest.approx(3, abs=0.3)
 
