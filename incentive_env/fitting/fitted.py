@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from rich.table import Table
 from rich.text import Text
 
+from incentive_env.beliefs.forms import make_beliefs
 from incentive_env.beliefs.priors import Beta, Normal, Prior
-from incentive_env.fitting.evidence import rounded
 from incentive_env.fitting.items import Items
 from incentive_env.fitting.reading.labels import plain_ids
 from incentive_env.model.instance import Instance
@@ -178,20 +178,16 @@ class FittedPriors:
         candidates = []
         for group, prior in self.priors.items() if count else ():
             items, ids = self._items[group], self._ids(group)
-            strength = prior.alpha + prior.beta if isinstance(prior, Beta) else prior.strength
-            means = (strength * prior.mean + items.totals) / (strength + items.trials)
+            pulls = items.trials.astype(np.int64)[:, None]
+            means = make_beliefs([prior], int(pulls.max())).mean(pulls, items.totals[:, None])[:, 0]
             # Ties go by id, so that the order of the rows does not matter.
             rows = np.lexsort((pc.rank(ids).to_numpy(), -means))[:count]
             candidates += [(float(means[row]), group, int(row)) for row in rows]
         return [(group, row) for _, group, row in heapq.nlargest(count, candidates, key=lambda entry: entry[0])]
 
     def _posterior(self, group: str, row: int) -> Prior:
-        prior, total, trials = self.priors[group], self._items[group].totals[row], self._items[group].trials[row]
-        if isinstance(prior, Beta):
-            return Beta(rounded(prior.alpha + total, 12), rounded(prior.beta + trials - total, 12))
-        strength = prior.strength + trials
-        mean, std = (prior.strength * prior.mean + total) / strength, prior.noise / strength**0.5
-        return Normal(rounded(mean, 12), rounded(std), prior.noise)
+        items = self._items[group]
+        return self.priors[group].updated(int(items.trials[row]), float(items.totals[row]))
 
 
 def scenario_path(path: str | PathLike[str]) -> Path:

@@ -3,7 +3,8 @@
 horizon = 100
 arms = ["beta(6,4)", "beta(1,1)"]
 
-To name the arms, add a list `names`, or write them as a table `[arms]` of `name = "prior"`.
+To name the arms, add a list `names`, or write them as a table `[arms]` of `name = "prior"`. A joint prior is
+a table `[arms]` with a `kind` and that kind's arguments. `population` and `batch` are as in `Instance`.
 """
 
 import re
@@ -14,16 +15,21 @@ from typing import Any
 
 import tomli_w
 
+from incentive_env.beliefs.forms import is_joint_form
 from incentive_env.model.instance import Instance
 from incentive_env.support.errors import InputError, one_of, whole_number
+from incentive_env.support.stored import FileFormat
 
-FORMAT_VERSION = 1
+# Version 2 only adds: `population`, `batch` and joint priors.
+FORMAT = FileFormat("scenario", migrations=[dict])
 SUFFIX = ".toml"
-_KEYS = ("horizon", "arms", "names", "format_version")
+_KEYS = ("horizon", "arms", "names", "population", "batch", "format_version")
+_JOINT_KINDS = ("mixture", "multinormal", "linear")
 _LARGEST = 2**24
 
 
 def read_scenario(path: str | PathLike[str]) -> Instance:
+    """The instance that a scenario file describes."""
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig") as file:
             text = file.read(_LARGEST + 1)
@@ -46,35 +52,57 @@ def read_scenario(path: str | PathLike[str]) -> Instance:
 
 def scenario_text(instance: Instance) -> str:
     """The TOML that `read_scenario` reads back as `instance`, names included."""
-    arms = {name: prior.text for name, prior in zip(instance.names, instance.arms, strict=True)}
-    return tomli_w.dumps({"format_version": FORMAT_VERSION, "horizon": instance.horizon, "arms": arms})
+    data = instance.to_dict()
+    if not is_joint_form(data["arms"]):
+        data["arms"] = dict(zip(data.pop("names"), data["arms"], strict=True))
+    return tomli_w.dumps({"format_version": FORMAT.version, **data})
 
 
 def _instance(document: dict[str, Any]) -> Instance:
-    fields = {key.strip().lower(): value for key, value in document.items()}
+    fields = _with_plain_keys(document)
     # A later format may have keys that are unknown here, so its version is the better message.
-    if (version := _number("format_version", fields.get("format_version", 1))) > FORMAT_VERSION:
-        raise InputError(f"it has format version {version}, and this release reads up to {FORMAT_VERSION}: upgrade")
+    fields = FORMAT.migrate(fields, _number("format_version", fields.get("format_version", 1)))
     for key in fields:
         one_of("key", key, _KEYS)
-    if len(fields) < len(document):
-        raise InputError(f"a key is given twice among {', '.join(document)}")
     if "arms" not in fields:
         raise InputError('it needs arms, such as arms = ["beta(6,4)", "beta(1,1)"]')
-    arms, names, horizon = fields["arms"], fields.get("names"), fields.get("horizon")
-    if isinstance(arms, dict):
-        if names is not None:
-            raise InputError("the table [arms] names the arms already: remove `names`")
-        for name, prior in arms.items():
-            _check_entry(name, prior)
-        arms, names = list(arms.values()), list(arms)
-    elif isinstance(arms, list) and any(isinstance(arm, dict) for arm in arms):
+    arms, names = _arms_and_names(fields["arms"], fields.get("names"))
+    if "horizon" not in fields:
+        raise InputError("it needs a number of rounds, such as horizon = 100")
+    horizon, batch = _number("horizon", fields["horizon"]), _number("batch", fields.get("batch", 1))
+    return Instance(arms, horizon, names, fields.get("population"), batch)
+
+
+def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:
+    fields = {key.strip().lower(): value for key, value in table.items()}
+    if len(fields) < len(table):
+        raise InputError(f"a key is given twice among {', '.join(table)}")
+    return fields
+
+
+def _arms_and_names(arms: Any, names: Any) -> tuple[object, list[str] | None]:
+    if isinstance(arms, list) and any(isinstance(arm, dict) for arm in arms):
         raise InputError('to name the arms, write [arms] once, and under it a line name = "beta(6,4)" for each')
+    if isinstance(arms, dict):
+        # An arm may have any name, so only a value with no prior's brackets marks a key of the format.
+        settings = {
+            key.strip().lower(): value for key, value in arms.items() if not (isinstance(value, str) and "(" in value)
+        }
+        for key in _KEYS:
+            if key in settings:
+                raise InputError(f"`{key}` stands under [arms], where it would name an arm: move it above that line")
+        if "kind" in settings:
+            kind = one_of("kind of joint prior", str(settings["kind"]).strip().lower(), _JOINT_KINDS)
+            arms = _with_plain_keys(arms) | {"kind": kind}
+        else:
+            if names is not None:
+                raise InputError("the table [arms] names the arms already: remove `names`")
+            for name, prior in arms.items():
+                _check_entry(name, prior)
+            arms, names = list(arms.values()), list(arms)
     if names is not None and not (names and isinstance(names, list) and all(isinstance(n, str) for n in names)):
         raise InputError(f"each arm needs a prior and a name in quotes, but the names are {names!r}")
-    if horizon is None:
-        raise InputError("it needs a number of rounds, such as horizon = 100")
-    return Instance(arms, _number("horizon", horizon), names)
+    return arms, names
 
 
 def _number(key: str, value: object) -> int:
@@ -85,10 +113,7 @@ def _number(key: str, value: object) -> int:
 
 
 def _check_entry(name: str, prior: object) -> None:
-    """Two habits of TOML that surprise: a table runs to the end of the file, and a dot nests."""
-    if isinstance(prior, str) and prior.strip():
-        return
-    if name.lower() in _KEYS:
-        raise InputError(f"`{name}` stands under [arms], where it would name an arm: move it above that line")
-    hint = "; a name with a dot needs quotes too" if isinstance(prior, dict) else ""
-    raise InputError(f'arm {name!r} needs a prior in quotes, such as "beta(6,4)", not {prior!r}{hint}')
+    if not (isinstance(prior, str) and prior.strip()):
+        # In TOML, a dot in a bare key starts a nested table.
+        hint = "; a name with a dot needs quotes too" if isinstance(prior, dict) else ""
+        raise InputError(f'arm {name!r} needs a prior in quotes, such as "beta(6,4)", not {prior!r}{hint}')
