@@ -1,0 +1,76 @@
+"""A fitted shield, played in the one real world, on a clock that runs on ratings."""
+
+from typing import Any, Protocol, cast
+
+import numpy as np
+
+from incentive_env.model.instance import Instance
+from incentive_env.policy.answers import as_probabilities, checked
+from incentive_env.policy.history import History
+from incentive_env.policy.interface import Policy, refresh_memory
+from incentive_env.simulation.worlds import Seen
+from incentive_env.support.arrays import read_only
+
+
+class FittedShield(Protocol):
+    """What a server needs of `Shield`, beyond its being a `Policy`."""
+
+    exact: bool
+    parallel: bool
+    instance: Instance | None
+
+    def refitted(self, instance: Instance) -> "FittedShield": ...
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+class LivePlan:
+    """Shows the shield exactly the history that it was fitted for: `batch` pulls in each round, and no others.
+
+    A round stays open until `batch` of its own recommendations have been rated. If whether and when a visitor rates
+    does not depend on the arm or the reward, those are a fair sample of the round, just like a simulated batch.
+
+    Attributes:
+        round: The round that is open, or that opens next.
+        is_open: Whether that round is waiting for ratings.
+    """
+
+    def __init__(self, shield: FittedShield, rng: np.random.Generator) -> None:
+        self.shield, self.instance = shield, cast(Instance, shield.instance)
+        self._policy, self._rng = cast(Policy, shield), rng
+        self._memory = self._policy.start(1)
+        self._pulls = np.zeros((1, self.instance.num_arms), np.int64)
+        self._totals = np.zeros((1, self.instance.num_arms))
+        self._last_rating = (-1, -1, 0.0)
+        self._ratings = self._refusals = 0
+        self.round, self.is_open = 1, False
+
+    @property
+    def finished(self) -> bool:
+        return self.round > self.instance.horizon
+
+    def open_round(self) -> list[float]:
+        """Ask the shield, once for the whole round, for each arm's probability."""
+        pulls, totals = read_only(self._pulls.copy()), read_only(self._totals.copy())
+        told, pulled, reward = (np.array([value]) for value in self._last_rating)
+        seen = Seen(pulls, totals, read_only(self.instance.beliefs.mean(pulls, totals)), told, pulled, reward)
+        history = History.of(self.instance, self.round, seen, self._memory, self._rng, np.array([self._refusals]))
+        refresh_memory(self._policy, history)
+        arms = self.instance.num_arms
+        answer = as_probabilities(checked(self._policy.probabilities(history), 1, arms, self.round), arms)
+        self._memory, self._ratings, self._refusals, self.is_open = history.memory, 0, 0, True
+        return cast(list[float], answer[0].tolist())
+
+    def count(self, told: int, pulled: int, reward: float) -> None:
+        """Take in a rating of the open round. The last of its batch closes it."""
+        self._pulls[0, pulled] += 1
+        self._totals[0, pulled] += reward
+        self._last_rating = told, pulled, reward
+        self._ratings += 1
+        self._refusals += pulled != told
+        if self._ratings == self.instance.batch:
+            self.round, self.is_open = self.round + 1, False
+
+    def abandon(self) -> None:
+        """Skip the rounds that are left."""
+        self.round, self.is_open = self.instance.horizon + 1, False
