@@ -3,8 +3,11 @@ from .adapters.registry import make_policy as make_policy
 from .beliefs.joint_priors import Linear as Linear
 from .beliefs.joint_priors import Mixture as Mixture
 from .beliefs.joint_priors import MultiNormal as MultiNormal
-from .comparison.sweeps import Sweep as Sweep
+from .comparison.departures import Departure as Departure
+from .comparison.departures import standard_departures as standard_departures
+from .comparison.grid import Grid as Grid
 from .comparison.sweeps import compare as compare
+from .comparison.sweeps import stress as stress
 from .comparison.sweeps import sweep as sweep
 from .envs.predictor import as_predictor as as_predictor
 from .envs.sb3_factory import make_sb3_env as make_sb3_env
@@ -22,6 +25,8 @@ from .population.types import Informed as Informed
 from .population.types import Trusting as Trusting
 from .reporting.report import Leaderboard as Leaderboard
 from .reporting.report import Report as Report
+from .reporting.report import StressTest as StressTest
+from .reporting.report import Sweep as Sweep
 from .reporting.report import load_results as load_results
 from .results.report import Interval as Interval
 from .support.errors import InputError as InputError
