@@ -54,3 +54,12 @@ def test_chance_seldom_passes_for_spread():
 def test_one_rating_an_item_cannot_separate_noise_from_spread():
     with pytest.raises(ie.InputError, match="items whose ratings differ among themselves, and it has 0"):
         fit(ratings(3, 1, 1, 100, 1))
+
+
+@pytest.mark.parametrize("odd", [99, -99, 45])
+def test_a_code_among_stars_is_not_taken_for_a_rating(odd):
+    log = ratings(3.5, 1, 0.6, 100, 9)
+    log["outcome"] = log["outcome"].round().clip(1, 5)
+    log.loc[[7, 9], "outcome"] = odd
+    with pytest.raises(ie.InputError, match=f"row 7, column 'outcome': '{odd}' is far outside .*2 rows"):
+        fit(log)

@@ -66,6 +66,11 @@ def test_outcomes_in_words(fit, yes, no):
     assert fit(EVENTS.replace("4.5", yes).replace("3.5", no), outcome="rating") == UNIFORM
 
 
+def test_no_header_and_a_separator_at_the_end_of_each_line(fit):
+    text = EVENTS.split("\n", 1)[1].replace("\n", ",\n")
+    assert fit(text, columns="group,item,rating", **RATINGS) == UNIFORM
+
+
 def test_the_threshold_itself_is_a_success(fit):
     assert fit(EVENTS, outcome="rating", threshold=4.5) == UNIFORM
 

@@ -91,12 +91,13 @@ def _find_first_row(file: IO[str], header: list[str], quote: str | bool) -> tupl
     """For a file with no header: its layout, and the first line that is not blank."""
     for number, line in _first_lines(file):
         if line.strip():
-            widths = {separator: len(_split(line, separator, quote)) for separator in _SEPARATORS}
-            for separator, width in widths.items():
-                if width == len(header):
-                    return _Layout(number - 1, separator, header, quote), line
+            splits = {separator: _split(line, separator, quote) for separator in _SEPARATORS}
+            for separator, cells in splits.items():
+                # Some exports end every line with a separator.
+                if len(cells) >= len(header) and not any(spare := cells[len(header) :]):
+                    return _Layout(number - 1, separator, header + spare, quote), line
             raise InputError(
-                f"--columns names {len(header)} columns, but row {number} has {max(1, *widths.values())}: "
+                f"--columns names {len(header)} columns, but row {number} has {max(1, *map(len, splits.values()))}: "
                 f"{line.strip()[:80]!r}"
             )
     raise NotATable("it is empty")

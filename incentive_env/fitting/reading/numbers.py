@@ -1,6 +1,7 @@
 """Cells as numbers, however a country writes them. A whole column is read one way, and never by a guess."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,7 +12,8 @@ from incentive_env.support.errors import InputError
 _YES = ("yes", "y", "true", "t", "ja", "wahr", "oui", "vrai", "verdadero")
 _NO = ("no", "n", "false", "f", "nein", "falsch", "non", "faux", "falso")
 _LARGEST_COUNT = 1e12
-_LEAST_SHARE_OF_RATINGS = 0.25
+# Under this share of the rows, odd values may be slips.
+_FEW = 0.25
 
 
 def read_counts(column: Column, decimal: str | None) -> Floats:
@@ -46,9 +48,22 @@ def family_of(column: Column, outcomes: Floats, family: str | None) -> str:
     if family == "beta":
         column.refuse(ratings, advice)
     # A typing slip among 0s and 1s must not change the model for the whole file.
-    elif family is None and np.count_nonzero(ratings) < _LEAST_SHARE_OF_RATINGS * np.count_nonzero(~np.isnan(outcomes)):
+    elif family is None and np.count_nonzero(ratings) < _FEW * np.count_nonzero(~np.isnan(outcomes)):
         column.refuse(ratings, f"{advice}, or correct the row, or ask for --family normal")
+    elif family is None:
+        far_out = _far_above_the_rest(outcomes) | _far_above_the_rest(-outcomes)
+        column.refuse(far_out, "is far outside the other ratings: correct the row, or ask for --family normal")
     return family or ("normal" if ratings.any() else "beta")
+
+
+def _far_above_the_rest(ratings: Floats) -> Flags:
+    """[rows]. The few beyond a gap three times as wide as all below it, as a total, or 99 for "no answer", would be."""
+    levels = np.sort(pd.unique(ratings[~np.isnan(ratings)]))
+    # It takes three levels to show a scale.
+    for below in levels[2:-1][np.diff(levels)[2:] > 3 * (levels[2:-1] - levels[:1])]:
+        if (beyond := ratings > below).mean() < _FEW:
+            return beyond
+    return np.zeros(ratings.size, bool)
 
 
 def _neither_0_nor_1(values: Floats) -> Flags:
