@@ -176,7 +176,7 @@ def fill_cdf(grid: Floats, spans: Floats, successes: float, failures: float, cdf
 
 
 @lean_kernel
-def _invert(grid: Floats, cdf: Floats, start: int, point: int, q: float) -> tuple[float, int]:
+def quantile_from(grid: Floats, cdf: Floats, start: int, point: int, q: float) -> tuple[float, int]:
     """The `q` quantile, and the point that holds it. The search runs upwards from `point`."""
     q = max(q, 1e-300)
     while cdf[point] < q:
@@ -204,7 +204,7 @@ def grid_quantiles(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, q: 
     quantiles, cdf = np.empty(pulls.size), np.empty(grid.shape[1])
     for state in range(pulls.size):
         start, _ = fill_cdf(grid, spans, totals[state], pulls[state] - totals[state], cdf)
-        quantiles[state] = _invert(grid, cdf, start, start, q[state])[0]
+        quantiles[state] = quantile_from(grid, cdf, start, start, q[state])[0]
     return quantiles
 
 
@@ -246,7 +246,7 @@ def grid_draws(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, cache: 
             cache.states[slot, 0], cache.states[slot, 1] = count, successes
             start = point = fill_cdf(grid, spans, successes, count - successes, cdf)[0]
             for knot in range(_KNOT_LEVELS.size):
-                knots[slot, knot], point = _invert(grid, cdf, start, point, _KNOT_LEVELS[knot])
+                knots[slot, knot], point = quantile_from(grid, cdf, start, point, _KNOT_LEVELS[knot])
         place = (score + _FURTHEST) * _KNOTS_PER_UNIT
         if 1 <= place < _KNOT_LEVELS.size - 2:
             knot = int(place)
@@ -255,7 +255,7 @@ def grid_draws(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, cache: 
                 draws[state] = knots[slot, knot] + (place - knot) * stretch
                 continue
         start = fill_cdf(grid, spans, successes, count - successes, cdf)[0]
-        draws[state] = _invert(grid, cdf, start, start, math.erfc(-score / math.sqrt(2)) / 2)[0]
+        draws[state] = quantile_from(grid, cdf, start, start, math.erfc(-score / math.sqrt(2)) / 2)[0]
     return draws
 
 

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from incentive_env.beliefs.best_arm import best_independent_arm
+from incentive_env.beliefs.best_arm import own_panels
+from incentive_env.beliefs.best_arm.shared_mesh import SharedMesh
 from incentive_env.beliefs.counts import uniform_types
 from incentive_env.beliefs.families import Families, fill_moments, make_families
 from incentive_env.beliefs.grid import RUNGS
@@ -106,7 +107,20 @@ class IndependentBeliefs(Beliefs):
         return np.asarray(sum(family.log_evidence(pulls[:, arms], totals[:, arms]) for arms, family in groups))
 
     def best_arm(self, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
-        return best_independent_arm(self._resolving(pulls), pulls, totals)
+        counts = uniform_types(pulls, totals)
+        if self.bernoulli and pulls.max(initial=0) <= self._shared_mesh.depth:
+            return self._shared_mesh.best_arm(*counts)
+        return own_panels.best_arms(self._resolving(pulls)._tables, *counts, self.mean(*counts), self.std(*counts))
+
+    @cached_property
+    def _shared_mesh(self) -> SharedMesh:
+        """It is the quicker way while its cache holds most states, and for quadrature the more accurate."""
+        depth = RUNGS[0] if self._by_quadrature else 256 // self.num_arms
+        return SharedMesh(self.marginals, min(depth, self.most_pulls))
+
+    @cached_property
+    def _tables(self) -> own_panels.Tables:
+        return own_panels.make_tables(self.marginals, self.most_pulls)
 
     def mean_bounds(self, most_pulls: ArrayLike, miss: float = 0.0) -> tuple[Floats, Floats]:
         limits = np.asarray(most_pulls, np.int64)

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from incentive_env.beliefs.best_arm_rays import Rays
+from incentive_env.beliefs.best_arm.rays import Rays
 from incentive_env.beliefs.interface import Beliefs, gaussian_reach
 from incentive_env.beliefs.joint_priors import JointNormal, Linear, MultiNormal
 from incentive_env.beliefs.sampler import draw_normals

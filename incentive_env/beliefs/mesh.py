@@ -18,12 +18,19 @@ ORDER = 12
 # Stands for log 0 in likelihoods, so that 0 log 0 is 0.
 LOG_ZERO = -1e280
 
-_nodes, _weights = legendre.leggauss(ORDER)
-NODES: Floats = (_nodes + 1) / 2
-WEIGHTS: Floats = _weights / 2
-# PARTIAL[j, i] is the share of node j's mass that lies below node i, by the panel's interpolating polynomial.
-_basis = np.linalg.inv(legendre.legvander(_nodes, ORDER - 1))
-PARTIAL: Floats = np.ascontiguousarray(legendre.legval(_nodes, legendre.legint(_basis, lbnd=-1)) / _weights[:, None])
+
+def gauss_legendre(order: int) -> tuple[Floats, Floats, Floats]:
+    """Nodes and weights on [0, 1], and partial[j, i]: the share of node j's mass that lies below node i.
+
+    The shares integrate the polynomial that passes through the nodes.
+    """
+    nodes, weights = legendre.leggauss(order)
+    basis = np.linalg.inv(legendre.legvander(nodes, order - 1))
+    partial = legendre.legval(nodes, legendre.legint(basis, lbnd=-1)) / weights[:, None]
+    return (nodes + 1) / 2, weights / 2, np.ascontiguousarray(partial)
+
+
+NODES, WEIGHTS, PARTIAL = gauss_legendre(ORDER)
 
 
 class Meshable(Protocol):

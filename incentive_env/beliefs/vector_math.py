@@ -8,6 +8,7 @@ from incentive_env.support.kernels import vector_kernel
 
 F, I = np.float32, np.int32  # noqa: E741
 _INVERSE_FACTORIALS = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_INVERSE_ODD_NUMBERS = tuple(1 / odd for odd in range(33, 0, -2))
 
 
 @vector_kernel
@@ -29,3 +30,12 @@ def log32(value: np.float32) -> np.float32:
     r = (mantissa - F(1)) / (mantissa + F(1))
     s = r * r
     return F(F(I(bits >> 23)) * F(math.log(2)) + r * (F(2) + s * (F(2 / 3) + s * (F(2 / 5) + s * F(2 / 7)))))
+
+
+@vector_kernel
+def log1p(x: float) -> float:
+    """log(1 + x) = 2 atanh(x / (2 + x)), for x between 0 and 1."""
+    r, series = x / (2 + x), 0.0
+    for coefficient in _INVERSE_ODD_NUMBERS:
+        series = series * (r * r) + coefficient
+    return 2 * r * series
