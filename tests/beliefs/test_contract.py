@@ -18,7 +18,7 @@ KINDS = {
     "families": ["uniform(0.2,0.9)", "normal(0.5,0.3,noise=2)", "discrete({0.1:0.3,0.6:0.7})"],
     "mixture": Mixture([(0.3, ["beta(8,2)", 0.6, "uniform(0,0.5)"]), (0.7, ["beta(3,7)", "beta(4,6)", 0.4])]),
     "table": Mixture([(0.4, [0.3, 0.8, 0.5]), (0.6, [0.7, 0.2, 0.5])]),
-    "gaussian mixture": Mixture([(0.5, ["normal(1,1)", "normal(0.5,1)", "normal(0,2)"]), (0.5, ["normal(0,1)", "normal(0,0.5)", "normal(0,1)"])]),
+    "gaussian mixture": Mixture([(0.5, ["normal(1,1)", 0.5, 0.2]), (0.5, [-0.2, "normal(0,0.5)", "normal(0,1)"])]),
     "multinormal": MultiNormal([0.5, 0, -0.25], COV, noise=[1, 2, 0.5]),
     "singular": MultiNormal([0.5, 0, 0.2], [[1, -1, 0], [-1, 1, 0], [0, 0, 0]]),
     "linear": Linear([[1, 0], [0.6, 0.8], [-1, 0.5]], [0.3, 0.1], [[1, 0.3], [0.3, 0.5]], noise=1.5),

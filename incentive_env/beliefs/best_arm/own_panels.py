@@ -101,7 +101,9 @@ def best_arms(tables: Tables, pulls: Ints, totals: Floats, mean: Floats, std: Fl
                 reach = min(reaches[arm], top)
                 stops[arm] = max(reach - bottom, 0) * LANES
                 if reach > bottom:
-                    _fill_mass(tables.grid, posteriors, cdfs, arm, panels, bottom, reach, nodes, rows[arm, MASS_OVER_CDF])
+                    _fill_mass(
+                        tables.grid, posteriors, cdfs, arm, panels, bottom, reach, nodes, rows[arm, MASS_OVER_CDF]
+                    )
                     posteriors[_ABOVE, arm] = _sum_downwards(rows[arm], reach - bottom, posteriors[_ABOVE, arm])
             best[world] += add_wins(nodes[_X], rows, slots, 0, stops, nodes[_PRODUCT], chance[world])
             top = bottom
