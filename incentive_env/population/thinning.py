@@ -1,28 +1,37 @@
-"""Removing one round's violations outright, by handing some recommendations to greedy.
+"""Thinning: removing one round's violations by handing some recommendations to an arm that agents accept anyway.
 
-Split gain[a, b] = lead[a, b] + trail[a, b], by whether a has the best posterior mean. Then lead >= 0. Where a trails,
-keep only a share k[a] of its recommendations, and give the rest to the leading arm. That adds to other arms' leads
-alone, so every gain ends up at least lead[a, b] + k[a] trail[a, b], and k = 0 is always BIC.
+Type j obeys recommendation a when, against every rival b,
+
+    gain[j, a, b] = E[X] >= 0,    X = ratio_j (v_ja - v_jb + allowance[j, a, b]) 1{A = a}.
+
+An arm *leads* in a state if every type would accept it on seeing that state, and otherwise it *trails*. Split each
+gain = lead + trail accordingly. Thinning keeps only a share k[a] of arm a's trailing recommendations, and gives the
+rest to a leading arm, which can only add to that arm's gains. So every gain ends up at least lead + k trail, and k = 0
+is always safe. The exception is a state in which the types agree on no arm. There an *anchor* arm stands in as the
+leader, and the caller must check the anchor's gains afterwards.
+
+Shapes: J types, S states and K arms.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from incentive_env.support.arrays import Floats, read_only
+from incentive_env.support.arrays import Flags, Floats, read_only
 from incentive_env.support.kernels import lean_kernel
 
 
 class Moments(NamedTuple):
-    """Of X = (m_a - m_b) 1{A = a}, over some of the states."""
+    """Sums over some of the states, as each type weighs them."""
 
-    chance: Floats  # [K] P(A = a)
-    gain: Floats  # [K, K] E[X]
-    squares: Floats  # [K, K] E[X^2]
+    chance: Floats  # [J, K] P(A = a)
+    gain: Floats  # [J, K, K] E[X]
+    squares: Floats  # [J, K, K] E[X^2]
 
     def plus(self, other: "Moments", shares: Floats | None = None) -> "Moments":
         """These and `shares` [K] of the other's recommendations, by default all of them."""
-        kept = np.ones(self.chance.size) if shares is None else shares
+        kept = np.ones(self.chance.shape[1]) if shares is None else shares
         return Moments(
             self.chance + kept * other.chance,
             self.gain + kept[:, None] * other.gain,
@@ -30,41 +39,79 @@ class Moments(NamedTuple):
         )
 
 
-def split_moments(
-    weights: Floats, probabilities: Floats, mean: Floats, tolerance: float, square_weights: Floats | None = None
-) -> tuple[Moments, Moments]:
-    """The moments where the recommended arm leads, and where it trails. `probabilities` and `mean` are [S, K].
+def leading_arms(values: Floats, tolerances: Floats, tie_tolerance: float, anchor: int | None = None) -> Flags:
+    """Whether each arm leads in each state, [S, K].
 
-    The squares take `weights` [S] too, unless they are given their own.
+    Args:
+        values: What each arm is worth to each type in each state, [J, S, K].
+        tolerances: How much each type will give up in order to obey, [J].
+        tie_tolerance: The agents' allowance for rounding. Only a quarter of it is used here.
+        anchor: The arm that leads where no arm suits every type. With None, such a state has no leader.
     """
-    arms = mean.shape[1]
-    chance, gain, squares = np.zeros((2, arms)), np.zeros((2, arms, arms)), np.zeros((2, arms, arms))
-    both_weights = read_only(weights), read_only(weights if square_weights is None else square_weights)
-    _add_moments(*both_weights, read_only(probabilities), read_only(mean), tolerance, chance, gain, squares)
+    leading = np.ones(values.shape[1:], bool)
+    slack = np.asarray(tolerances, float) + tie_tolerance / 4
+    _mark_leaders(read_only(values), slack, -1 if anchor is None else anchor, leading)
+    return leading
+
+
+def split_gains(
+    weights: Floats,
+    probabilities: Floats,
+    values: Floats,
+    allowance: Floats,
+    leading: Flags,
+    square_weights: Floats | None = None,
+) -> tuple[Moments, Moments]:
+    """The moments of the recommendations that lead, and of those that trail.
+
+    Args:
+        weights: Each state's probability under each type's beliefs, [J, S].
+        probabilities: Of each recommendation in each state, [S, K].
+        values: What each arm is worth to each type in each state, [J, S, K].
+        allowance: What is added to v_a - v_b, such as a type's tolerance, [J, K, K] with a zero diagonal.
+        leading: From `leading_arms`, [S, K].
+        square_weights: Used in place of `weights` for the squares, [J, S].
+    """
+    types, _, arms = values.shape
+    chance, (gain, squares) = np.zeros((2, types, arms)), np.zeros((2, 2, types, arms, arms))
+    inputs = weights, weights if square_weights is None else square_weights, probabilities, values, allowance, leading
+    _add_moments(*map(read_only, inputs), chance, gain, squares)  # type: ignore[call-arg]
     return Moments(chance[0], gain[0], squares[0]), Moments(chance[1], gain[1], squares[1])
 
 
-def shares_to_keep(lead: Moments, trail: Moments, tolerance: float, slack: Floats | float = 0.0) -> Floats:
-    """[K]: the largest k at which trailing recommendations cost no more than lead - `slack`, against any arm."""
-    budget = np.maximum(lead.gain - slack, 0)
-    cost = -trail.gain - tolerance / 4 * trail.chance[:, None]
-    return np.asarray(np.divide(budget, cost, out=np.ones(cost.shape), where=cost > budget).min(axis=1))
+def affordable_shares(lead: Moments, trail: Moments, tie_tolerance: float, target: Floats | float = 0.0) -> Floats:
+    """[K]: the largest k at which lead + k trail reaches the `target` [J, K, K] for every type and rival, or else 0."""
+    budget = np.maximum(lead.gain - target, 0)
+    cost = -trail.gain - tie_tolerance / 4 * trail.chance[..., None]
+    shares = np.divide(budget, cost, out=np.ones(cost.shape), where=cost > budget)
+    return np.asarray(shares.min(axis=(0, 2), initial=1.0))
 
 
-def thinned(probabilities: Floats, mean: Floats, shares: Floats, tolerance: float) -> Floats:
-    """`probabilities` [S, K], with only `shares` [K] of each arm's trailing recommendations kept."""
+def thin(probabilities: Floats, leading: Flags, mean: Floats, shares: Floats, tie_tolerance: float) -> Floats:
+    """`probabilities` [S, K], with only `shares` [K] of each arm's trailing recommendations kept.
+
+    What is freed goes to the leading arm with the best posterior `mean` [S, K], split evenly among ties. Every state
+    must have a leader.
+    """
     result = np.array(probabilities, float, order="C")
-    _thin(result, read_only(mean), read_only(shares), tolerance)
+    _thin(result, read_only(leading), read_only(mean), read_only(shares), tie_tolerance / 4)
     return result
 
 
 @lean_kernel
-def leading_mean(mean: Floats, state: int, tolerance: float) -> float:
-    """Arms at or above this lead. The allowance is well inside the agents' own."""
-    best = mean[state, 0]
-    for arm in range(1, mean.shape[1]):
-        best = max(best, mean[state, arm])
-    return float(best - tolerance / 4)
+def _mark_leaders(values: Floats, slack: Floats, anchor: int, leading: Flags) -> None:
+    types, states, arms = values.shape
+    for state in range(states):
+        leaders = 1
+        for type in range(types):
+            best, leaders = values[type, state, 0], 0
+            for arm in range(1, arms):
+                best = max(best, values[type, state, arm])
+            for arm in range(arms):
+                leading[state, arm] &= values[type, state, arm] >= best - slack[type]
+                leaders += leading[state, arm]
+        if leaders == 0 and anchor >= 0:
+            leading[state, anchor] = True
 
 
 @lean_kernel
@@ -72,34 +119,55 @@ def _add_moments(
     weights: Floats,
     square_weights: Floats,
     probabilities: Floats,
-    mean: Floats,
-    tolerance: float,
+    values: Floats,
+    allowance: Floats,
+    leading: Flags,
     chance: Floats,
     gain: Floats,
     squares: Floats,
 ) -> None:
-    for state in range(weights.size):
-        bar = leading_mean(mean, state, tolerance)
-        for told in range(mean.shape[1]):
-            if probabilities[state, told] > 0:
-                mass, part = weights[state] * probabilities[state, told], np.uint64(mean[state, told] < bar)
-                square_mass = square_weights[state] * probabilities[state, told]
-                chance[part, told] += mass
-                for arm in range(mean.shape[1]):
-                    difference = mean[state, told] - mean[state, arm]
-                    gain[part, told, arm] += mass * difference
-                    squares[part, told, arm] += square_mass * difference * difference
+    types, states, arms = values.shape
+    for type in range(types):
+        for state in range(states):
+            for told in range(arms):
+                if probabilities[state, told] > 0:
+                    part, value = np.uint64(not leading[state, told]), values[type, state, told]
+                    mass = weights[type, state] * probabilities[state, told]
+                    square_mass = square_weights[type, state] * probabilities[state, told]
+                    chance[part, type, told] += mass
+                    for rival in range(arms):
+                        difference = value - values[type, state, rival] + allowance[type, told, rival]
+                        gain[part, type, told, rival] += mass * difference
+                        squares[part, type, told, rival] += square_mass * difference * difference
 
 
 @lean_kernel
-def _thin(probabilities: Floats, mean: Floats, shares: Floats, tolerance: float) -> None:
+def _thin(probabilities: Floats, leading: Flags, mean: Floats, shares: Floats, rounding: float) -> None:
     for state in range(len(mean)):
-        bar, freed, leaders = leading_mean(mean, state, tolerance), 0.0, 0
+        freed = 0.0
         for arm in range(shares.size):
-            if mean[state, arm] < bar:
-                freed += probabilities[state, arm] * (1 - shares[arm])
-                probabilities[state, arm] *= shares[arm]
-            else:
-                leaders += 1
-        for arm in range(shares.size):
-            probabilities[state, arm] += (mean[state, arm] >= bar) * freed / leaders
+            share = 1.0 if leading[state, arm] else shares[arm]
+            freed += probabilities[state, arm] * (1 - share)
+            probabilities[state, arm] *= share
+        if freed > 0:
+            best, ties = -math.inf, 0
+            for arm in range(shares.size):
+                best = max(best, mean[state, arm] if leading[state, arm] else -math.inf)
+            for arm in range(shares.size):
+                ties += leading[state, arm] & (mean[state, arm] >= best - rounding)
+            for arm in range(shares.size):
+                probabilities[state, arm] += (
+                    (leading[state, arm] & (mean[state, arm] >= best - rounding)) * freed / ties
+                )
+
+
+def split_moments(weights: Floats, probabilities: Floats, mean: Floats, tolerance: float) -> tuple[Moments, Moments]:
+    leading, allowance = leading_arms(mean[None], np.zeros(1), tolerance), np.zeros((1, mean.shape[1], mean.shape[1]))
+    return split_gains(weights[None], probabilities, mean[None], allowance, leading)
+
+
+shares_to_keep = affordable_shares
+
+
+def thinned(probabilities: Floats, mean: Floats, shares: Floats, tolerance: float) -> Floats:
+    return thin(probabilities, leading_arms(mean[None], np.zeros(1), tolerance), mean, shares, tolerance)

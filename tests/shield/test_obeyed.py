@@ -65,7 +65,7 @@ def test_a_shield_fitted_on_a_sample_is_exactly_bic(policy, worlds, monkeypatch)
     monkeypatch.setattr(fitting, "_EXACT_CELLS", 0)
     shield = Shield(policy, worlds=worlds)
     assert ie.evaluate(shield, THREE, method="exact").verdict == "bic"
-    assert (shield.fitted.exact_rounds, shield.fitted.worlds) == (1, worlds)
+    assert (shield.plan.exact_rounds, shield.plan.worlds) == (1, worlds)
 
 
 @pytest.mark.parametrize("policy", ["thompson", "ucb", "index"])
@@ -113,8 +113,8 @@ def test_track_record_agents_obey_and_gain(arms):
         ("uniform", ie.Instance(["beta(1,1)"] * 2, 20)),
     ],
 )
-def test_a_bic_policy_is_unchanged(policy, instance):
-    plain, shielded = ie.evaluate(policy, instance), ie.evaluate(Shield(policy), instance)
+def test_with_no_margin_a_bic_policy_is_unchanged(policy, instance):
+    plain, shielded = ie.evaluate(policy, instance), ie.evaluate(Shield(policy, margin=0), instance)
     assert shielded.rounds.told == pytest.approx(plain.rounds.told, abs=1e-12)
     assert shielded.regret.mean == pytest.approx(plain.regret.mean, abs=1e-12)
 
@@ -135,5 +135,5 @@ def test_the_inner_policy_may_play_another_instance_meanwhile():
 
 def test_the_seed_decides_the_fit():
     instance = ie.Instance(["normal(1,1)", "normal(0,1)"], 5)
-    first, again, other = (Shield("ucb", seed, 2000).fit(instance).to_dict()["rules"] for seed in (1, 1, 2))
+    first, again, other = (Shield("ucb", seed, 2000).fit(instance).to_dict()["rounds"] for seed in (1, 1, 2))
     assert first == again != other

@@ -1,6 +1,14 @@
 """The shield, which makes any policy BIC while changing it little."""
 
-from incentive_agents.shield.presets import shielded_explorer, shielded_index, shielded_thompson
-from incentive_agents.shield.shield import Shield, load_shield
+from incentive_agents.shield.presets import shielded_batch, shielded_explorer, shielded_index, shielded_thompson
+from incentive_agents.shield.shield import Shield, load_server, load_shield
 
-__all__ = ["Shield", "load_shield", "shielded_explorer", "shielded_index", "shielded_thompson"]
+__all__ = [
+    "Shield",
+    "load_server",
+    "load_shield",
+    "shielded_batch",
+    "shielded_explorer",
+    "shielded_index",
+    "shielded_thompson",
+]

@@ -20,7 +20,7 @@ class Explorer(ScorePolicy):
     def prepare(self, instance: Instance) -> None:
         self._index = Index()
         prepared(self._index, instance)
-        widest = np.ptp(instance.prior_means) + max(prior.std for prior in instance.arms)
+        widest = np.ptp(instance.prior_means) + instance.beliefs.prior_stds.max()
         self._bonus = _BONUS * widest * instance.explorable
 
     def scores(self, history: History) -> Floats:

@@ -1,141 +1,112 @@
-"""Fitting a rule to every round: on the exact distribution while that is small, and then on simulated worlds."""
+"""Fitting a shield: planning the rounds in turn, each on the histories that the earlier rounds' plans lead to."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+from contextlib import suppress
 
 import numpy as np
 
-from incentive_agents.shield.play import shielded_probabilities
-from incentive_agents.shield.prices import Cases
-from incentive_agents.shield.proposal import cases
-from incentive_agents.shield.rounds import RuleFinder
-from incentive_agents.shield.rule import Rule
-from incentive_agents.shield.sample import Sample, fewest_worlds, world_schedule
-from incentive_agents.shield.slack import Slack, too_rare_to_see
-from incentive_env.audit.bounds import reach
-from incentive_env.evaluation.exact import QUICK, state_probabilities
-from incentive_env.evaluation.states import States
+from incentive_agents.shield.constraints import Constraints
+from incentive_agents.shield.plan import Correction, Plan, RoundPlan, Unpersuaded
+from incentive_agents.shield.play import planned_probabilities
+from incentive_agents.shield.rounds import FittedRound, RoundPlanner
+from incentive_agents.shield.worlds import ExactStates, SimulatedWorlds, fewest_worlds, world_schedule
+from incentive_env.evaluation import exact
 from incentive_env.model.instance import Instance
 from incentive_env.policy.interface import Policy
-from incentive_env.population.thinning import Moments, split_moments
-from incentive_env.support.arrays import Flags, Floats
-from incentive_env.support.errors import require_memory
+from incentive_env.support.arrays import Ints
+from incentive_env.support.errors import TooLargeError, require_memory
+from incentive_env.support.progress import Task, progress
 
 # States x arms over the rounds: enough for whatever the harness scores exactly by default.
-_EXACT_CELLS = 1.2 * QUICK
-# Once the solver has gone through this many cases x arms, it gets fewer and fewer worlds.
+_EXACT_CELLS = 1.2 * exact.QUICK
+# Once the solver has gone through this many histories x arms, it gets fewer and fewer worlds.
 _SOLVER_CELLS = 2e8
-# For this share of the horizon an arm waits until its start is common enough to show in a track record.
-_PATIENCE = 0.05
-# An arm counts as withheld when it is closed although the policy wants it this often.
+# An arm counts as withheld when it is closed although the inner policy wants it this often.
 _WANTED = 0.01
-# After so many rounds in a row with three times the slack that they need, half of the worlds are dropped.
+# After so many comfortable rounds in a row, half of the worlds are dropped.
 _COMFORTABLE_ROUNDS = 10
 
 
-class Fit(NamedTuple):
-    """A fitted shield without its policy. `rules[t - 1]` is for round t."""
-
-    instance: Instance
-    rules: list[Rule | None]
-    exact_rounds: int  # these first rounds were fitted on the exact distribution
-    worlds: int  # and the rest on at most this many worlds
-    notes: tuple[str, ...]
-
-
-def fit_shield(policy: Policy, instance: Instance, seed: int, worlds: int | None) -> Fit:
-    """The `policy` must be prepared."""
+def fit_shield(policy: Policy, instance: Instance, margin: float, seed: int, worlds: int | None) -> Plan:
+    """The plan for a prepared `policy`. The other arguments are those of `Shield`."""
     require_memory(instance.horizon * instance.num_arms * 100, f"a shield for {instance.horizon:,} rounds")
-    fitter = _Fitter(policy, instance)
-    if policy.exact and instance.bernoulli:
-        fitter.fit_exactly()
-    exact_rounds = len(fitter.rules)
-    used = fitter.fit_on_worlds(seed, worlds) if exact_rounds < instance.horizon else 0
-    return Fit(instance, fitter.rules, exact_rounds, used, tuple(fitter.notes()))
+    with progress("Fitting the shield", instance.horizon) as task:
+        fitter = _Fitter(policy, instance, Constraints(instance, margin), task)
+        if exact.applies(policy, instance):
+            # A batch may turn out to have more ways of ending than were expected.
+            with suppress(TooLargeError):
+                fitter.fit_exactly()
+        exact_rounds = len(fitter.rounds)
+        used = fitter.fit_on_worlds(seed, worlds) if exact_rounds < instance.horizon else 0
+    return Plan(instance, margin, fitter.rounds, exact_rounds, used, tuple(fitter.notes()))
 
 
 class _Fitter:
-    def __init__(self, policy: Policy, instance: Instance) -> None:
-        self._policy, self._instance, arms = policy, instance, instance.num_arms
-        self._allowed = reach(instance)[2] & instance.explorable
-        self._finder = RuleFinder(arms)
-        self._rounds_withheld, self._rare_start = np.zeros(arms, np.int64), np.zeros(arms, bool)
-        self.rules: list[Rule | None] = []
+    def __init__(self, policy: Policy, instance: Instance, constraints: Constraints, task: Task) -> None:
+        self._policy, self._instance, self._constraints, self._task = policy, instance, constraints, task
+        self._planner = RoundPlanner(constraints)
+        self._rounds_withheld = np.zeros(instance.num_arms, np.int64)
+        self.rounds: list[RoundPlan] = []
 
     def fit_exactly(self) -> None:
-        """A round in which the policy is BIC as it stands is left alone, even with no slack."""
-        policy, instance = self._policy, self._instance
-        states, cells_left = States(policy, instance), _EXACT_CELLS
+        """Plan the first rounds, for as long as their states are few enough."""
+        states, cells_left = ExactStates(self._policy, self._instance, self._constraints), _EXACT_CELLS
         while True:
-            history, rule = states.history, None
-            own = state_probabilities(policy, history)
-            lead, trail = split_moments(states.weights, own, history.mean, instance.tie_tolerance)
-            urgent = self._rounds_withheld > _PATIENCE * instance.horizon
-            slack = Slack(instance.tie_tolerance, urgent=urgent)
-            if slack.times(0).missed_by(lead.plus(trail)).any():
-                rule = self._finder.find(lead, trail, partial(_exact_cases, policy, states, own), slack)
-                self._rare_start |= urgent & ~_closed(rule) & too_rare_to_see(lead.chance) & (trail.chance > _WANTED)
-            self._append(rule, trail)
-            if len(self.rules) == instance.horizon:
+            fitted = self._append(self._planner.fit(*states.begin_round()))
+            cells_left -= fitted.probabilities.size
+            if len(self.rounds) == self._instance.horizon or self._planner.work > _SOLVER_CELLS / 2:
                 return
-            probabilities, cells_left = shielded_probabilities(policy, rule, history, own), cells_left - own.size
-            if (
-                np.count_nonzero(probabilities) * instance.num_arms > cells_left
-                or self._finder.work > _SOLVER_CELLS / 2
-            ):
+            if states.cost_of_advancing(fitted.probabilities) > cells_left:
                 return
-            states.advance(probabilities, np.arange(instance.num_arms))
+            states.end_round(fitted.probabilities, self._responses(fitted.plan))
 
     def fit_on_worlds(self, seed: int, worlds: int | None) -> int:
-        """Fit the remaining rounds, on a fixed number of `worlds` if given. Returns how many it began with."""
-        policy, instance = self._policy, self._instance
-        schedule = (world_schedule(policy, instance) if worlds is None else np.full(instance.horizon, worlds)).tolist()
-        most, comfortable = int(schedule[len(self.rules)]), 0
-        sample = Sample(policy, instance, seed, most)
-        for rule in self.rules:
-            sample.begin_round()
-            sample.end_round(rule)
-        for scheduled in schedule[len(self.rules) :]:
-            affordable = int(most * _SOLVER_CELLS / max(self._finder.work, 1))
-            sample.shrink(worlds or min(scheduled, max(affordable, fewest_worlds(instance))))
-            sample.begin_round()
-            (lead, trail), slack = sample.moments(), sample.slack()
-            self._append(self._finder.find(lead, trail, sample.cases, slack), trail)
-            sample.end_round(self.rules[-1])
-            comfortable = 0 if trail.chance[slack.times(3).missed_by(lead.plus(trail))].any() else comfortable + 1
+        """Plan the remaining rounds, on a fixed number of `worlds` if given. Returns how many it began with."""
+        instance, fewest = self._instance, fewest_worlds(self._instance)
+        schedule = world_schedule(self._policy, instance) if worlds is None else np.full(instance.horizon, worlds)
+        most, comfortable = int(schedule[len(self.rounds)]), 0
+        simulated = SimulatedWorlds(self._policy, instance, self._constraints, seed, most)
+        for plan in self.rounds:
+            cases, proposal = simulated.begin_round()
+            probabilities = planned_probabilities(plan, proposal, cases.view, self._constraints)
+            simulated.end_round(probabilities, self._responses(plan))
+        for scheduled in schedule[len(self.rounds) :].tolist():
+            affordable = int(most * _SOLVER_CELLS / max(self._planner.work, 1))
+            simulated.shrink(worlds or min(scheduled, max(affordable, fewest)))
+            fitted = self._append(self._planner.fit(*simulated.begin_round()))
+            simulated.end_round(fitted.probabilities, self._responses(fitted.plan))
+            comfortable = comfortable + 1 if fitted.comfortable else 0
             if worlds is None and comfortable == _COMFORTABLE_ROUNDS:
-                sample.shrink(max(sample.worlds // 2, 2 * fewest_worlds(instance)))
+                simulated.shrink(max(len(simulated) // 2, 2 * fewest))
                 comfortable = 0
         return most
 
-    def _append(self, rule: Rule | None, trail: Moments) -> None:
-        self._rounds_withheld += _closed(rule) & self._allowed[len(self.rules)] & (trail.chance > _WANTED)
-        self.rules.append(rule)
+    def _append(self, fitted: FittedRound) -> FittedRound:
+        if isinstance(fitted.plan, Correction):
+            self._rounds_withheld += fitted.plan.closed & (fitted.wanted > _WANTED)
+        self.rounds.append(fitted.plan)
+        self._task.advance()
+        return fitted
+
+    def _responses(self, plan: RoundPlan) -> Ints:
+        """[types, K]: what each type of the population is expected to pull. Only Bayesian types go by this table."""
+        agents = self._instance.perspectives
+        responses = np.tile(np.arange(self._instance.num_arms), (len(agents), 1))
+        if isinstance(plan, Unpersuaded):
+            responses[[agent.bayesian for agent in agents]] = plan.responses
+        return responses
 
     def notes(self) -> Iterator[str]:
-        names = np.array(self._instance.names)
-        if (stuck := self._rounds_withheld > self._instance.horizon / 4).any():
+        instance = self._instance
+        if (stuck := (self._rounds_withheld > instance.horizon / 4) & instance.explorable).any():
             yield (
-                f"For up to {self._rounds_withheld.max():,} rounds the shield allowed {', '.join(names[stuck])} only "
-                "where its posterior mean was the best: the events that could pay for exploring are too rare for the "
-                "fit to rely on. Initial sampling (bic-thompson) can start from rarer ones, given enough rounds."
+                f"For up to {self._rounds_withheld[stuck].max():,} rounds the shield allowed "
+                f"{', '.join(np.array(instance.names)[stuck])} only where its posterior mean was the best: the events "
+                "that could pay for exploring are too rare for the fit to rely on."
             )
-        if self._rare_start.any():
+        if failed := [round for round, plan in enumerate(self.rounds, 1) if isinstance(plan, Unpersuaded)]:
+            when = f"{len(failed):,} of the rounds from {failed[0]:,} to" if len(failed) > 1 else "round"
             yield (
-                f"Exploration of {', '.join(names[self._rare_start])} starts from very rare events. Agents who know "
-                "the policy obey it, but a short track record may not convince them: in the environment, announce it."
+                f"The shield found nothing that every Bayesian type would obey in {when} {failed[-1]:,}. "
+                "There it is greedy, and plans for the refusals."
             )
-
-
-def _exact_cases(policy: Policy, states: States, own: Floats) -> Cases:
-    rows, chances, scores = cases(policy, states.history, own)
-    weights = states.weights[rows] * chances
-    return Cases(weights, weights, states.history.mean[rows], scores)
-
-
-def _closed(rule: Rule | None) -> Flags:
-    """[K], or one flag for all: the arms that are recommended only where they lead."""
-    if rule is None:
-        return np.zeros(1, bool)
-    return np.asarray((rule.keep == 0) | (rule.pricing is not None and rule.pricing.closed))

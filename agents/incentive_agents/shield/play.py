@@ -1,43 +1,67 @@
-"""The inner policy under one round's rule."""
+"""Carrying out one round's plan."""
 
 import numpy as np
 
-from incentive_agents.shield.proposal import as_scores, cases, propose
-from incentive_agents.shield.rule import Rule
-from incentive_env.policy.answers import as_probabilities, draw_rows
+from incentive_agents.shield.constraints import Constraints, View
+from incentive_agents.shield.plan import Correction, Multipliers, OneArm, RoundPlan, Unpersuaded
+from incentive_agents.shield.proposal import Proposal, only, options
+from incentive_agents.shield.softmax import penalties, softmax
+from incentive_env.policy.answers import as_probabilities, best_shares, draw_rows
 from incentive_env.policy.history import History
-from incentive_env.policy.interface import Policy
-from incentive_env.population.thinning import thinned
+from incentive_env.population.thinning import thin
 from incentive_env.support.arrays import Floats, Ints
 
 
-def shielded_arms(policy: Policy, rule: Rule | None, history: History) -> Ints:
-    """[N], drawn with the history's generator."""
-    return overrule(rule, history, *propose(policy, history))
+def planned_probabilities(plan: RoundPlan, proposal: Proposal, view: View, constraints: Constraints) -> Floats:
+    """The probability [N, K] of each recommendation, given the inner policy's `proposal`."""
+    worlds, arms = view.mean.shape
+    if plan is None:
+        return proposal.probabilities
+    if isinstance(plan, OneArm):
+        return as_probabilities(np.full(worlds, plan.arm), arms)
+    if isinstance(plan, Unpersuaded):
+        return best_shares(view.mean)
+    if plan.multipliers is None:
+        return _thinned(plan, proposal.probabilities, view, constraints)
+    rows, chances, scores, _ = options(proposal, constraints.batch)
+    if rows is None:
+        return _shifted(plan, plan.multipliers, scores, view, constraints)
+    shifted = _shifted(plan, plan.multipliers, scores, view.take(rows), constraints)
+    return np.stack([np.bincount(rows, chances * column, worlds) for column in shifted.T], axis=1)
 
 
-def overrule(rule: Rule | None, history: History, arms: Ints, scores: Floats | None) -> Ints:
-    """The arms [N] to recommend in place of those proposed."""
-    if rule is None:
+def planned_arms(
+    plan: RoundPlan, arms: Ints, scores: Floats | None, history: History, constraints: Constraints
+) -> Ints:
+    """A draw [N] from `planned_probabilities` for one agent a round, given the inner policy's `arms` and `scores`."""
+    if plan is None:
         return arms
-    count, tolerance = rule.keep.size, history.instance.tie_tolerance
-    if rule.pricing is not None:
-        scores = as_scores(arms, count) if scores is None else scores
-        return draw_rows(rule.priced(scores, history.mean, tolerance), history.rng)
-    rows, arms = np.flatnonzero((rule.keep < 1)[arms]), arms.copy()
-    kept = thinned(as_probabilities(arms[rows], count), history.mean[rows], rule.keep, tolerance)
+    view, count = constraints.view(history), history.mean.shape[1]
+    if not isinstance(plan, Correction):
+        proposal = Proposal(as_probabilities(arms, count), scores)
+        return draw_rows(planned_probabilities(plan, proposal, view, constraints), history.rng)
+    if plan.multipliers is not None:
+        scores = only(arms, count) if scores is None else scores
+        return draw_rows(_shifted(plan, plan.multipliers, scores, view, constraints), history.rng)
+    # Thinning alone touches few worlds, so look at no others.
+    rows, arms = np.flatnonzero((plan.keep < 1)[arms]), arms.copy()
+    kept = _thinned(plan, as_probabilities(arms[rows], count), view.take(rows), constraints)
     arms[rows] = draw_rows(kept, history.rng)
     return arms
 
 
-def shielded_probabilities(policy: Policy, rule: Rule | None, history: History, own: Floats) -> Floats:
-    """[N, K]: `shielded_arms` with its draws averaged out, given the policy's `own` probabilities."""
-    if rule is None:
-        return own
-    if rule.pricing is None:
-        return thinned(own, history.mean, rule.keep, history.instance.tie_tolerance)
-    states, chances, scores = cases(policy, history, own)
-    priced = rule.priced(scores, history.mean[states], history.instance.tie_tolerance)
-    if states.size == len(history):
-        return priced
-    return np.stack([np.bincount(states, chances * column, len(history)) for column in priced.T], axis=1)
+def _thinned(plan: Correction, probabilities: Floats, view: View, constraints: Constraints) -> Floats:
+    leading = constraints.with_margin(constraints.leading(view), view, plan.closed)
+    return thin(probabilities, leading, view.mean, plan.keep, constraints.tie_tolerance)
+
+
+def _shifted(
+    plan: Correction, multipliers: Multipliers, scores: Floats, view: View, constraints: Constraints
+) -> Floats:
+    leading = constraints.with_margin(constraints.leading(view), view, plan.closed)
+    penalty = penalties(scores, multipliers.score_unit, leading, plan.closed)
+    probabilities = softmax(penalty, view, constraints.allowance, multipliers.constraints, multipliers.values)[0]
+    # The softmax has dealt with the closed arms already.
+    if plan.keep[~plan.closed].min(initial=1) == 1:
+        return probabilities
+    return thin(probabilities, leading, view.mean, plan.keep, constraints.tie_tolerance)

@@ -1,38 +1,113 @@
-"""Fitting one round's rule to a distribution of histories, exact or sampled."""
+"""Planning one round, for a distribution of histories that is either exact or sampled."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from incentive_agents.shield.prices import Cases, Solver
-from incentive_agents.shield.rule import Rule
-from incentive_agents.shield.slack import Slack
-from incentive_env.population.thinning import Moments, shares_to_keep
-from incentive_env.support.arrays import Floats
+from incentive_agents.shield.buffer import Buffer
+from incentive_agents.shield.cases import Cases
+from incentive_agents.shield.constraints import Constraints
+from incentive_agents.shield.plan import Correction, OneArm, RoundPlan, Unpersuaded
+from incentive_agents.shield.play import planned_probabilities
+from incentive_agents.shield.proposal import Proposal, options
+from incentive_agents.shield.solver import Solver
+from incentive_env.policy.answers import best_shares
+from incentive_env.population.best_response import best_responses, margins_of
+from incentive_env.population.thinning import Moments, affordable_shares, leading_arms
+from incentive_env.support.arrays import Flags, Floats, Ints
 
 
-class RuleFinder:
-    """Fits the rounds in turn, each starting from the last one's prices."""
+class FittedRound(NamedTuple):
+    plan: RoundPlan
+    probabilities: Floats  # [N, K] of each recommendation under the plan
+    wanted: Floats  # [K] how often the inner policy wanted each arm where it trails
+    comfortable: bool  # whether the inner policy's own gains were three times their buffers
 
-    def __init__(self, arms: int) -> None:
-        self._guess = np.zeros((arms, arms))
-        #: Cases x arms that the solver has gone through so far.
+
+class RoundPlanner:
+    """Plans the rounds in turn, each starting from the last one's multipliers."""
+
+    def __init__(self, constraints: Constraints) -> None:
+        self._constraints = constraints
+        self._guess = np.zeros(constraints.allowance.shape)
+        #: Histories x arms that the solver has gone through so far.
         self.work = 0
 
-    def find(self, lead: Moments, trail: Moments, cases: Callable[[], Cases], slack: Slack) -> Rule | None:
-        """A rule that gives every gain its slack. `lead` and `trail` are the inner policy's own moments."""
-        failing = slack.missed_by(lead.plus(trail))
-        if not (trail.chance[failing] > slack.negligible).any():
-            return Rule(None, _keep(lead, trail, slack)) if failing.any() else None
-        seen = cases()
-        solver = Solver(seen, slack, self._guess)
-        pricing, lead, trail = solver.solve()
-        self.work += solver.passes * seen.mean.size
-        return Rule(pricing, np.where(pricing.closed, 1.0, _keep(lead, trail, slack)))
+    def fit(self, cases: Cases, proposal: Proposal) -> FittedRound:
+        """The plan that changes the inner policy's `proposal` least, among those that every type obeys."""
+        lead, trail = cases.moments(proposal.probabilities, cases.leading)
+        own, wanted, buffer = lead.plus(trail), trail.chance.max(axis=0, initial=0), cases.buffer
+        comfortable = not wanted[buffer.times(3).missed_by(own)].any()
+        # An exact round that meets its constraints is left alone, even if it has no buffer.
+        if not (buffer.times(0) if buffer.exact else buffer).missed_by(own).any():
+            return FittedRound(None, proposal.probabilities, wanted, comfortable)
+        for plan in self._candidates(cases, proposal, lead, trail):
+            probabilities = planned_probabilities(plan, proposal, cases.view, self._constraints)
+            if isinstance(plan, OneArm) or _is_obeyed(cases, probabilities):
+                return FittedRound(plan, probabilities, wanted, comfortable)
+        greedy = best_shares(cases.view.mean)
+        return FittedRound(Unpersuaded(_responses(cases, greedy)), greedy, wanted, comfortable)
+
+    def _candidates(self, cases: Cases, proposal: Proposal, lead: Moments, trail: Moments) -> Iterator[RoundPlan]:
+        """Ever more cautious plans. Later ones are needed only where the types disagree, or arms all but tie."""
+        buffer, arms = cases.buffer, lead.chance.shape[1]
+        if (trail.chance[:, buffer.missed_by(lead.plus(trail))] > buffer.negligible).any():
+            yield self._with_multipliers(cases, proposal)
+        else:
+            keep, unsafe = _shares_to_keep(lead, trail, buffer)
+            yield Correction(unsafe, np.where(unsafe, 0.0, keep), None)
+        yield Correction(np.ones(arms, bool), np.zeros(arms), None)
+        if self._constraints.anchor_is_accepted:
+            yield OneArm(self._constraints.anchor)
+
+    def _with_multipliers(self, cases: Cases, proposal: Proposal) -> Correction:
+        rows, chances, scores, score_unit = options(proposal, self._constraints.batch)
+        solver = Solver(cases if rows is None else cases.split(rows, chances), scores, score_unit, self._guess)
+        solver.solve()
+        while True:
+            keep, unsafe = _shares_to_keep(solver.point.lead, solver.point.trail, cases.buffer)
+            if not (unsafe & ~solver.closed).any():
+                break
+            solver.close(unsafe)
+        self.work += solver.passes * scores.size
+        return Correction(solver.closed, np.where(solver.closed, 0.0, keep), solver.multipliers)
 
 
-def _keep(lead: Moments, trail: Moments, slack: Slack) -> Floats:
-    """[K]. An arm that no share can certify keeps nothing, so that it is safe in histories that were never seen."""
+def _shares_to_keep(lead: Moments, trail: Moments, buffer: Buffer) -> tuple[Floats, Flags]:
+    """The shares [K] at which gains reach their buffers, and the arms [K] for which no share does.
+
+    Those must be closed, which makes them safe even in histories that a sample has never shown.
+    """
     whole = lead.plus(trail)
-    keep = np.where(slack.missed_by(whole), shares_to_keep(lead, trail, slack.tolerance, slack.of(whole) * 1.001), 1)
-    return np.where(slack.missed_by(lead.plus(trail, keep)), 0.0, keep)
+    affordable = affordable_shares(lead, trail, buffer.tie_tolerance, buffer.of(whole) * 1.001)
+    keep = np.where(buffer.missed_by(whole), affordable, 1)
+    return keep, buffer.missed_by(lead.plus(trail, keep))
+
+
+def _is_obeyed(cases: Cases, probabilities: Floats) -> bool:
+    """Whether every type obeys, margins aside.
+
+    Thinning sees to that, unless it has handed recommendations to an arm that some type would not accept there.
+    """
+    constraints, buffer = cases.constraints, cases.buffer
+    if len(constraints.types) == 1 and constraints.margin == 0:
+        return True
+    accepted = cases.leading
+    if len(constraints.types) > 1:
+        accepted = leading_arms(cases.view.values, constraints.tolerances, constraints.tie_tolerance)
+    safe, risky = cases.moments(probabilities, accepted, constraints.bare_allowance)
+    short = buffer.times(0 if buffer.exact else 0.5).missed_by(safe.plus(risky))
+    return not risky.chance[:, short].any()
+
+
+def _responses(cases: Cases, probabilities: Floats) -> Ints:
+    """[J, K]: what each type pulls on being told each arm."""
+    constraints = cases.constraints
+    chance, gain, _ = Moments.plus(*cases.moments(probabilities, cases.leading, np.zeros(constraints.allowance.shape)))
+    responses = []
+    for type, agent in enumerate(constraints.types):
+        values = -margins_of(chance[type], gain[type], agent.prior_values)
+        tolerance = np.full(len(values), agent.tolerance)
+        responses.append(best_responses(values[None], tolerance, constraints.tie_tolerance)[0])
+    return np.array(responses)

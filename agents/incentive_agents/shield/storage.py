@@ -1,96 +1,116 @@
 """A fitted shield as plain JSON data. Rounds that are left to the inner policy take no space."""
 
+import hashlib
 import json
 from collections.abc import Mapping
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from incentive_agents.shield.fitting import Fit
-from incentive_agents.shield.rule import Pricing, Rule
+from incentive_agents.shield.plan import Correction, Multipliers, OneArm, Plan, RoundPlan, Unpersuaded
 from incentive_env.model.instance import Instance
+from incentive_env.support.arrays import Ints
 from incentive_env.support.errors import InputError, finite_number, positive_number, require_memory, whole_number
-from incentive_env.support.files import write_atomically
-
-# The constants in rule.py give the prices their meaning, so changing one needs a new version.
-FORMAT, VERSION = "incentive-env shield", 1
-RELEASE = version("incentive-env")
+from incentive_env.support.stored import RELEASE, Document, FileFormat
 
 
 class Saved(NamedTuple):
-    fit: Fit
-    policy: str | None
-    seed: int
-    release: str = RELEASE
+    plan: Plan
+    policy: str | None  # the inner policy's name
+    settings: dict[str, Any]  # the other arguments of `Shield`
+    trusted: bool = True  # whether this release wrote it, and nothing in it has changed since
 
 
-def write(data: Mapping[str, Any], path: Path) -> None:
-    with write_atomically(path) as temporary:
-        temporary.write_text(json.dumps(data, allow_nan=False) + "\n", encoding="utf-8")
+def _add_margin_and_types(old: Document) -> Document:
+    """Version 1 had one agent type, no margin, no fallback after refusals and no checksum."""
+    rounds = []
+    for rule in old["rules"]:
+        rounds.append(entry := {"round": rule["round"], "keep": rule["keep"], "closed": []})
+        if set(rule) != {"round", "keep"}:
+            multipliers = [[0, *price] for price in rule["prices"]]
+            entry.update(closed=rule["closed"], score_unit=rule["unit"], multipliers=multipliers)
+    settings = {"seed": old["seed"], "worlds": None, "margin": 0}
+    return old | {"settings": settings, "margin": 0, "falls_back": False, "rounds": rounds, "checksum": None}
 
 
-def read(path: Path) -> Any:
-    try:
-        return json.loads(path.read_text(encoding="utf-8"))
-    except OSError as error:
-        raise InputError(str(error.strerror)) from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"it is not JSON: {error}") from None
+FORMAT = FileFormat("shield", migrations=[_add_margin_and_types], renamed={"version": "format_version"})
 
 
-def to_data(saved: Saved) -> dict[str, Any]:
-    fit = saved.fit
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "release": saved.release,
-        "instance": fit.instance.to_dict(),
+def to_document(saved: Saved) -> Document:
+    plan = saved.plan
+    content = {
+        "instance": plan.instance.to_dict(),
         "policy": saved.policy,
-        "seed": saved.seed,
-        "exact_rounds": fit.exact_rounds,
-        "worlds": fit.worlds,
-        "notes": list(fit.notes),
-        "rules": [{"round": round, **_rule_data(rule)} for round, rule in enumerate(fit.rules, 1) if rule is not None],
+        "settings": saved.settings,
+        "margin": plan.margin,
+        "falls_back": plan.falls_back,
+        "exact_rounds": plan.exact_rounds,
+        "worlds": plan.worlds,
+        "notes": list(plan.notes),
+        "rounds": [{"round": round, **_round_data(one)} for round, one in enumerate(plan.rounds, 1) if one is not None],
     }
+    return FORMAT.wrap(content | {"checksum": _checksum(content)})
 
 
-def _rule_data(rule: Rule) -> dict[str, Any]:
-    data: dict[str, Any] = {"keep": rule.keep.tolist()}
-    if rule.pricing is not None:
-        unit, closed, prices = rule.pricing
-        data["unit"], data["closed"] = unit, np.flatnonzero(closed).tolist()
-        data["prices"] = [[told, other, float(prices[told, other])] for told, other in np.argwhere(prices).tolist()]
+def from_document(document: Document) -> Saved:
+    """From today's version. Call it inside `FORMAT.explaining`, which says what the errors of a damaged one mean."""
+    if document["checksum"] not in (None, _checksum(document)):
+        raise InputError("it was edited after the fit, so it may no longer be BIC. Fit a new shield instead")
+    instance = Instance(**document["instance"])
+    require_memory(8 * instance.horizon, "this shield")
+    rounds: list[RoundPlan] = [None] * instance.horizon
+    for entry in document["rounds"]:
+        rounds[whole_number("a round", entry["round"]) - 1] = _round_plan(entry, instance)
+    plan = Plan(
+        instance=instance,
+        margin=finite_number("the margin", document["margin"], 0),
+        rounds=rounds,
+        exact_rounds=whole_number("exact_rounds", document["exact_rounds"], 0),
+        worlds=whole_number("worlds", document["worlds"], 0),
+        notes=tuple(map(str, document["notes"])),
+        falls_back=bool(document["falls_back"]),
+    )
+    policy = None if document["policy"] is None else str(document["policy"])
+    trusted = document["checksum"] is not None and document["release"] == RELEASE
+    return Saved(plan, policy, dict(document["settings"]), trusted)
+
+
+def _checksum(content: Mapping[str, Any]) -> str:
+    """Of all that decides the recommendations. The arms' names may be edited, and the JSON laid out anew."""
+    instance = {key: value for key, value in content["instance"].items() if key != "names"}
+    text = json.dumps([instance, *(content[key] for key in ("policy", "margin", "falls_back", "rounds"))])
+    return hashlib.sha256(json.dumps(json.loads(text, parse_int=float), sort_keys=True).encode()).hexdigest()
+
+
+def _round_data(plan: Correction | OneArm | Unpersuaded) -> Document:
+    if isinstance(plan, OneArm):
+        return {"arm": plan.arm}
+    if isinstance(plan, Unpersuaded):
+        return {"responses": plan.responses.tolist()}
+    data: Document = {"keep": plan.keep.tolist(), "closed": np.flatnonzero(plan.closed).tolist()}
+    if plan.multipliers is not None:
+        constraints, values, data["score_unit"] = plan.multipliers
+        data["multipliers"] = [[*where, y] for where, y in zip(constraints.tolist(), values.tolist(), strict=True)]
     return data
 
 
-def from_data(data: Any) -> Saved:
-    if not isinstance(data, Mapping) or data.get("format") != FORMAT:
-        raise InputError("it is not a saved shield")
-    if data.get("version") != VERSION:
-        raise InputError(
-            f"its format is version {data.get('version')!r}, and this release reads {VERSION}: upgrade incentive-env"
-        )
-    try:
-        instance = Instance(**data["instance"])
-        require_memory(8 * (instance.horizon + len(data["rules"]) * instance.num_arms**2), "this shield")
-        rules: list[Rule | None] = [None] * instance.horizon
-        for entry in data["rules"]:
-            rules[whole_number("a round", entry["round"]) - 1] = _rule(entry, instance.num_arms)
-        sizes = (whole_number(name, data[name], 0) for name in ("exact_rounds", "worlds"))
-        fit = Fit(instance, rules, next(sizes), next(sizes), tuple(map(str, data["notes"])))
-        return Saved(fit, None if data["policy"] is None else str(data["policy"]), data["seed"], data["release"])
-    except (LookupError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"it is damaged ({type(error).__name__}: {error})") from None
-
-
-def _rule(entry: Mapping[str, Any], arms: int) -> Rule:
+def _round_plan(entry: Document, instance: Instance) -> RoundPlan:
+    arms, types = instance.num_arms, sum(agent.bayesian for agent in instance.perspectives)
+    if "arm" in entry:
+        return OneArm(int(_indices([entry["arm"]], arms)[0]))
+    if "responses" in entry:
+        return Unpersuaded(np.array([_indices(row, arms) for row in entry["responses"]]).reshape(types, arms))
     keep = np.array([finite_number("a share", share, 0, 1) for share in entry["keep"]]).reshape(arms)
-    if set(entry) == {"round", "keep"}:
-        return Rule(None, keep)
-    closed, prices = np.zeros(arms, bool), np.zeros((arms, arms))
-    closed[[whole_number("an arm", arm, 0) for arm in entry["closed"]]] = True
-    for told, other, price in entry["prices"]:
-        prices[whole_number("an arm", told, 0), whole_number("an arm", other, 0)] = finite_number("a price", price, 0)
-    return Rule(Pricing(positive_number("a unit", entry["unit"]), closed, prices), keep)
+    closed = np.isin(np.arange(arms), _indices(entry["closed"], arms))
+    if "multipliers" not in entry:
+        return Correction(closed, keep, None)
+    rows = entry["multipliers"]
+    columns = [_indices([row[place] for row in rows], size) for place, size in enumerate((types, arms, arms))]
+    values = np.array([finite_number("a multiplier", y, 0) for _, _, _, y in rows], float)
+    unit = positive_number("the scores' unit", entry["score_unit"])
+    return Correction(closed, keep, Multipliers(np.stack(columns, axis=1), values, unit))
+
+
+def _indices(numbers: list[Any], size: int) -> Ints:
+    """Compiled code does not check its indices, so they are checked here."""
+    return np.array([range(size)[whole_number("an index", number, 0)] for number in numbers], np.int64)
