@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Collection
 from numbers import Integral, Real
 
-import psutil
+from incentive_env.support.memory import free_memory
 
 
 class InputError(ValueError):
@@ -64,6 +64,6 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 
 
 def require_memory(size: float, work: str) -> None:
-    """Refuse `work` before it starts if its `size` in bytes is more than the machine has free."""
-    if size > 2**27 and size > (free := psutil.virtual_memory().available):
+    """Refuse `work` before it starts if its `size` in bytes is more than the machine or the container has free."""
+    if size > 2**27 and size > (free := free_memory()):
         raise TooLargeError(f"{work} would need about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free")
