@@ -5,6 +5,7 @@ Those modules import the library inside `run`, so that `--help` stays quick.
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -32,6 +33,9 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output on Windows has a code page, which may lack a letter of somebody's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = make_parser().parse_args(argv)
     # As with `python -m`, a policy given as `module:name` may live in the current folder. Installed modules come first.
     sys.path.append(str(Path.cwd()))

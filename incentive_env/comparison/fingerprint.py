@@ -4,11 +4,9 @@ Pickle records a function or class by name alone, so here they are spelt out. A 
 with the globals that it refers to. A library is taken by the sizes and dates of its source files.
 """
 
-import dis
+import importlib
 import sys
-import sysconfig
 import uuid
-from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,9 +15,7 @@ from typing import Any
 
 from joblib.hashing import NumpyHasher
 
-from incentive_env.adapters.registry import policy_packages
-
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("purelib", "platlib"))
+from incentive_env.comparison.own_code import is_own, module_of, names_used
 
 
 def fingerprint(*parts: object) -> str:
@@ -36,7 +32,9 @@ class _Hasher(NumpyHasher):  # type: ignore[misc]
         self._described: dict[int, int] = {}
 
     def reducer_override(self, thing: Any) -> Any:
+        """Pickle's hook: swaps what it would take by name or by address for a list that holds a description."""
         if hasattr(type(thing), "detach") and hasattr(type(thing), "numpy"):
+            # A tensor, recognised without importing torch.
             description: object = thing.detach().cpu().numpy()
         elif isinstance(thing, CodeType):
             description = thing.co_code, thing.co_consts, thing.co_names
@@ -45,6 +43,7 @@ class _Hasher(NumpyHasher):  # type: ignore[misc]
         elif hasattr(type(thing), "py_func") or (
             callable(thing) and "__wrapped__" in dir(thing) and not isinstance(thing, FunctionType | type)
         ):
+            # A function that is compiled or cached.
             description = thing.__wrapped__
         elif not isinstance(thing, FunctionType | type | ModuleType) or thing is list:
             return NotImplemented
@@ -57,20 +56,16 @@ class _Hasher(NumpyHasher):  # type: ignore[misc]
 
 
 def _describe(thing: FunctionType | type | ModuleType) -> object:
-    module = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or ""
-    closure = (
-        [cell.cell_contents for cell in getattr(thing, "__closure__", None) or ()]
-        if isinstance(thing, FunctionType)
-        else []
-    )
-    if (stamp := _library_stamp(module.partition(".")[0])) is not None:
-        return module, getattr(thing, "__qualname__", ""), stamp, closure
+    module = module_of(thing)
+    closure = [cell.cell_contents for cell in thing.__closure__ or ()] if isinstance(thing, FunctionType) else []
+    if not is_own(module):
+        return module, getattr(thing, "__qualname__", ""), _library_stamp(module.partition(".")[0]), closure
     if isinstance(thing, FunctionType):
-        instructions = list(_instructions(thing.__code__))
-        names = {step.argval for step in instructions if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-        imported = [_source_of(step.argval) for step in instructions if step.opname == "IMPORT_NAME"]
-        used = {name: thing.__globals__[name] for name in names & thing.__globals__.keys()}
-        return thing.__code__, thing.__defaults__, thing.__kwdefaults__, vars(thing), closure, used, imported
+        code = thing.__code__
+        names = names_used(code, "LOAD_GLOBAL", "LOAD_NAME") & thing.__globals__.keys()
+        used = {name: thing.__globals__[name] for name in names}
+        imported = [_imported(name) for name in sorted(names_used(code, "IMPORT_NAME"))]
+        return code, thing.__defaults__, thing.__kwdefaults__, vars(thing), closure, used, imported
     members = {
         name: member
         for name, member in vars(thing).items()
@@ -80,32 +75,15 @@ def _describe(thing: FunctionType | type | ModuleType) -> object:
     return thing.__name__, getattr(thing, "__bases__", ()), members
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _instructions(constant)
-
-
-def _source_of(module: str) -> object:
-    """For a module that a function imports only when it runs."""
-    package = module.partition(".")[0]
-    return _library_stamp(package) or _stamp(package)
+def _imported(module: str) -> object:
+    """What a function gets when it imports `module` as it runs."""
+    return importlib.import_module(module) if is_own(module) else _library_stamp(module.partition(".")[0])
 
 
 @cache
-def _library_stamp(package: str) -> object:
-    """None unless `package` is a library."""
+def _library_stamp(package: str) -> str:
     if package in sys.stdlib_module_names:
         return sys.version
-    origin = getattr(sys.modules.get(package), "__file__", None) or ""
-    is_library = (
-        origin.startswith(_INSTALLED) or "site-packages" in origin or package in ("incentive_env", *policy_packages())
-    )
-    return _stamp(package) if is_library else None
-
-
-def _stamp(package: str) -> str:
     spec = find_spec(package)
     if spec is None:
         raise ModuleNotFoundError(package)

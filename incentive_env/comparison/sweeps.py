@@ -1,67 +1,67 @@
-"""`compare` and `sweep`: many policies, scored alike."""
+"""`compare`, `sweep` and `stress`: many policies, scored alike."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike, fspath
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from incentive_env.adapters.registry import make_policy
-from incentive_env.comparison.jobs import Cell, run_cells
-from incentive_env.evaluation.harness import DEFAULT_WORLDS, METHODS, check_settings, label_of
+from incentive_env.comparison.departures import Departure, standard_departures
+from incentive_env.comparison.grid import Grid
+from incentive_env.comparison.leaderboards import Case, Entry, Policies, named, named_policies, score_all
+from incentive_env.evaluation.harness import DEFAULT_WORLDS
+from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
-from incentive_env.reporting.report import Leaderboard, Report
-from incentive_env.results.report import Setting
-from incentive_env.support.errors import InputError, one_of
+from incentive_env.population.types import PopulationForm
+from incentive_env.reporting.report import Leaderboard, StressTest, Sweep
+from incentive_env.reporting.studies import AS_PLANNED, GridPoint
+from incentive_env.support.errors import InputError, one_of, whole_number
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Policies = Mapping[str, object] | Iterable[object]
-# This policy's row, where there is one, is what the others' distance is measured from.
-OPTIMAL = "optimal"
-
-
-class FailedPolicyWarning(UserWarning):
-    """A policy has no row, and its leaderboard's `failures` says why."""
-
-
-class Sweep(dict[tuple[str, int], Leaderboard]):
-    """A leaderboard for each (scenario, seed)."""
-
-    @property
-    def failures(self) -> dict[tuple[str, int, str], str]:
-        """Why each (scenario, seed, policy) that has no report has none."""
-        return {(*key, name): why for key, board in self.items() for name, why in board.failures.items()}
-
-    def to_frame(self) -> "pd.DataFrame":
-        """The leaderboards' rows, each with its scenario and seed."""
-        import pandas as pd
-
-        frames = [board.to_frame().assign(scenario=scenario, seed=seed) for (scenario, seed), board in self.items()]
-        return pd.concat(frames)
+_GRID_SETTINGS = ("horizon", "batch", "population", "arms", "actual_population", "actual_arms")
 
 
 def compare(
     policies: Policies,
     instance: Scenario = DEFAULT_SCENARIO,
     *,
+    horizon: int | None = None,
+    actual_population: PopulationForm | None = None,
+    actual_arms: object = None,
     worlds: int = DEFAULT_WORLDS,
     seed: int = 0,
     method: str = "auto",
     workers: int | None = None,
     store: str | PathLike[str] | None = None,
 ) -> Leaderboard:
-    """Score `policies`, a list or a mapping from names, on the same worlds. The options are those of `sweep`."""
-    (board,) = sweep(policies, [instance], [seed], worlds=worlds, method=method, workers=workers, store=store).values()
+    """Score several policies on the same worlds.
+
+    A policy that fails costs only its own row, with a warning. If all fail, the first cause is raised.
+
+    Args:
+        policies: A list, or a mapping from names, of anything that `make_policy` takes, and of `Grid`s.
+        instance: An `Instance`, a scenario's name or its file.
+        horizon: The number of rounds, instead of the instance's.
+        actual_population: The agent types that the policies meet, having planned for the instance's.
+        actual_arms: Priors that the true means are drawn from, or fixed true means, of which nobody is told.
+        worlds: How many worlds to sample, where the answer is not exact.
+        seed: Decides those worlds.
+        method: "auto", "exact" or "sampled", as in `evaluate`.
+        workers: How many cores to use, by default all. It never changes a result.
+        store: A folder that keeps each finished report. A later call reuses it unless its policy or settings differ.
+
+    Returns:
+        The reports by policy name, lowest regret first.
+    """
+    departure, seed = Departure(actual_population, actual_arms), whole_number("seed", seed, 0)
+    case = Case(_scenario_name(instance), load_scenario(instance, horizon), departure, seed)
+    (board,) = score_all(named_policies(policies), [case], worlds=worlds, method=method, workers=workers, store=store)
     return board
 
 
 def sweep(
     policies: Policies,
-    scenarios: Mapping[str, Scenario] | Iterable[Scenario] = (DEFAULT_SCENARIO,),
+    scenarios: Mapping[str, Scenario | Grid] | Iterable[Scenario | Grid] | Scenario | Grid = (DEFAULT_SCENARIO,),
     seeds: Iterable[int] = (0,),
     *,
+    actual_population: PopulationForm | None = None,
+    actual_arms: object = None,
     worlds: int = DEFAULT_WORLDS,
     method: str = "auto",
     workers: int | None = None,
@@ -70,78 +70,83 @@ def sweep(
 ) -> Sweep:
     """Score every policy on every scenario under every seed.
 
-    Cells run through joblib, so inside `joblib.parallel_config(backend="dask")` they run on that cluster. With a
-    `store` folder, each finished cell is saved there, and a later call reuses it unless its policy or settings have
-    changed. A policy that fails costs only its own row; if all fail, the first cause is raised.
-    `progress` is called with the cells done and their total.
+    The work runs through joblib, so inside `joblib.parallel_config(backend="dask")` it runs on that cluster.
+
+    Args:
+        policies: As in `compare`. A `Grid` varies a policy's arguments.
+        scenarios: A list, or a mapping from names, of instances, scenario names, scenario files, and `Grid`s of them.
+        seeds: Each decides one set of worlds.
+        actual_population: As in `compare`, for every scenario whose `Grid` does not vary it.
+        actual_arms: Likewise.
+        worlds: As in `compare`.
+        method: As in `compare`.
+        workers: As in `compare`.
+        store: As in `compare`. With it, an interrupted sweep resumes.
+        progress: Called with the number of reports done and their total.
+
+    Returns:
+        A leaderboard for each (scenario name, seed).
     """
-    method, seeds = one_of("method", method, METHODS), list(seeds) if isinstance(seeds, Iterable) else [seeds]
-    named = _named("policy", policies, label_of)
-    instances = {name: load_scenario(one) for name, one in _named("scenario", scenarios, _scenario_name).items()}
+    seeds = [whole_number("seed", seed, 0) for seed in (seeds if isinstance(seeds, Iterable) else [seeds])]
     if not seeds or len(set(seeds)) < len(seeds):
         raise InputError(f"give at least one seed, and each only once, not {seeds}")
-    settings = [check_settings(worlds, seed, workers) for seed in seeds]
-    named = {name: _checked(policy) for name, policy in named.items()}
-
-    keys = [(scenario, seed) for scenario in instances for _, seed, _ in settings]
-    cells = {
-        Cell(name, policy, instances[scenario], worlds, seed, method, shared=len(keys) > 1): (scenario, seed)
-        for scenario, seed in keys
-        for name, policy in named.items()
-    }
-    results: dict[tuple[str, int], dict[str, Report | str]] = {key: {} for key in keys}
-    report_progress = progress or (lambda done, total: None)
-    report_progress(0, len(cells))
-    for done, (cell, result) in enumerate(run_cells(list(cells), settings[0][2], Path(store) if store else None), 1):
-        results[cells[cell]][cell.name] = result
-        report_progress(done, len(cells))
-    boards = Sweep({key: _leaderboard(Setting.of(instances[key[0]]), named, results[key]) for key in keys})
-    if len(boards.failures) == len(cells):
-        raise InputError(next(iter(boards.failures.values())))
-    for (scenario, _, name), why in boards.failures.items():
-        warnings.warn(f"{name} failed on {scenario}: {why}", FailedPolicyWarning, stacklevel=2)
-    return boards
+    players, places = named_policies(policies), named("scenario", scenarios, _scenario_name)
+    situations = {name: _situation(entry, actual_population, actual_arms) for name, entry in places.items()}
+    cases = [Case(name, *situation, seed) for name, situation in situations.items() for seed in seeds]
+    boards = score_all(players, cases, worlds=worlds, method=method, workers=workers, store=store, on_progress=progress)
+    by_key = {(case.name, case.seed): board for case, board in zip(cases, boards, strict=True)}
+    return Sweep(by_key, _grid_points(players), _grid_points(places))
 
 
-def _named(kind: str, things: Mapping[str, Any] | Iterable[Any], name_of: Callable[[Any], str]) -> dict[str, Any]:
-    if isinstance(things, Mapping):
-        pairs = [(str(name), thing) for name, thing in things.items()]
-    else:
-        listed = things if isinstance(things, Iterable) and not isinstance(things, str) else [things]
-        pairs = [(name_of(thing), thing) for thing in listed]
-    names = [name for name, _ in pairs]
-    if not names:
-        raise InputError(f"give at least one {kind}")
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(
-                f"more than one {kind} is called {name!r}: leave one out, or pass a dict with a name for each"
-            )
-    return dict(pairs)
+def stress(
+    policies: Policies,
+    instance: Scenario = DEFAULT_SCENARIO,
+    departures: Mapping[str, Departure] | None = None,
+    *,
+    horizon: int | None = None,
+    worlds: int = DEFAULT_WORLDS,
+    seed: int = 0,
+    method: str = "auto",
+    workers: int | None = None,
+    store: str | PathLike[str] | None = None,
+) -> StressTest:
+    """Score policies in the world that they planned for, and in several that they did not. Each prepares only once.
+
+    Args:
+        policies: As in `compare`.
+        instance: What the policies plan for: an `Instance`, a scenario's name or its file.
+        departures: What they meet, by name. The default is `standard_departures(instance)`.
+        horizon: As in `compare`.
+        worlds: As in `compare`.
+        seed: As in `compare`.
+        method: As in `compare`.
+        workers: As in `compare`.
+        store: As in `compare`.
+
+    Returns:
+        A leaderboard for "as planned", and one for each departure.
+    """
+    instance, seed = load_scenario(instance, horizon), whole_number("seed", seed, 0)
+    chosen = standard_departures(instance) if departures is None else departures
+    if not isinstance(chosen, Mapping) or AS_PLANNED in chosen or {*map(type, chosen.values())} != {Departure}:
+        raise InputError(f"departures must map names other than {AS_PLANNED!r} to ie.Departure objects, not {chosen!r}")
+    cases = [Case(str(name), instance, one, seed) for name, one in {AS_PLANNED: Departure(), **chosen}.items()]
+    boards = score_all(named_policies(policies), cases, worlds=worlds, method=method, workers=workers, store=store)
+    by_name = {case.name: board for case, board in zip(cases, boards, strict=True)}
+    return StressTest(by_name, {case.name: case.departure.description for case in cases})
 
 
 def _scenario_name(scenario: Scenario) -> str:
     return fspath(scenario) if isinstance(scenario, str | PathLike) else repr(scenario)
 
 
-def _checked(policy: object) -> object:
-    """A misspelt name stops everything before the work starts. A fault in a policy's own code costs only its row.
-
-    Text stays text, which any worker can read. An object is adapted now, which frees a model of its training env.
-    """
-    try:
-        made = make_policy(policy)
-    except InputError:
-        raise
-    except (Exception, SystemExit):
-        return policy
-    return policy if isinstance(policy, str | PathLike) else made
+def _situation(entry: Entry, population: PopulationForm | None, arms: object) -> tuple[Instance, Departure]:
+    """What a policy plans for, and what it meets."""
+    changes = {one_of("setting", name, _GRID_SETTINGS): value for name, value in entry.arguments.items()}
+    departure = Departure(changes.pop("actual_population", population), changes.pop("actual_arms", arms))
+    instance = load_scenario(entry.base)
+    return instance.replace(**changes) if changes else instance, departure
 
 
-def _leaderboard(setting: Setting, policies: Mapping[str, object], results: Mapping[str, Report | str]) -> Leaderboard:
-    reports = {name: result for name in policies if isinstance(result := results[name], Report)}
-    failures = {name: result for name in policies if isinstance(result := results[name], str)}
-    optima = [
-        report.regret.mean for name, report in reports.items() if report.verdict == "bic" and policies[name] == OPTIMAL
-    ]
-    return Leaderboard(setting, reports, failures, min(optima, default=None))
+def _grid_points(entries: Mapping[str, Entry]) -> dict[str, GridPoint]:
+    return {name: entry.point for name, entry in entries.items() if entry.arguments}

@@ -1,26 +1,32 @@
-"""Figures of results."""
+"""Figures of results: their style, their layout and their legends."""
 
 import io
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
 from incentive_env.reporting import panels, prose
-from incentive_env.reporting.scores import shortened
+from incentive_env.reporting.formatting import shortened
+from incentive_env.reporting.panels import Legend
 from incentive_env.results.report import ReportData, Results
 
-_OVERVIEW_SIZE = (11, 6.6)
+# Draws on the axes, and says what its lines stand for.
+Drawing = Callable[[Axes], Legend]
+
+# In inches.
+_OVERVIEW_SIZE, CHART_SIZE, WIDE_CHART_SIZE = (11, 6.6), (6.4, 3.8), (11, 4.2)
+_LEGEND_ROW = 0.21
 _LONGEST_LABEL = 40
 _MOST_IN_LEGEND = 20
-_LEGEND_ROW = 0.21  # inches
 # Matplotlib's own font lacks Chinese, Japanese and Korean. Systems usually have one of these.
 _OTHER_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
 _STYLE: dict[Any, Any] = {
@@ -39,7 +45,12 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.use_mathtext": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "incentive-env",
+    # TrueType, since many publishers reject Matplotlib's default Type 3 fonts.
+    "pdf.fonttype": 42,
 }
+# With no date in it, the same results give the same file.
+_METADATA = {"png": None, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+IMAGE_FORMATS = tuple(_METADATA)
 
 
 @contextmanager
@@ -51,76 +62,93 @@ def styled() -> Iterator[None]:
         yield
 
 
-def plot(results: Results) -> Figure:
-    """The overview on a pyplot figure, which `plt.show()` and notebooks display."""
+def pyplot_figure() -> Figure:
+    """A figure that `plt.show()` and notebooks display."""
     from matplotlib import pyplot
 
-    return overview(results, pyplot.figure(figsize=_OVERVIEW_SIZE))
+    return pyplot.figure()
 
 
 def overview(results: Results, figure: Figure | None = None) -> Figure:
     """Regret, margins, obedience and exploration by round: by arm for a report, by policy for a leaderboard."""
     with styled():
-        figure = figure or Figure(figsize=_OVERVIEW_SIZE)
-        figure.set_layout_engine("constrained")
-        (regret, margins), (obedience, exploration) = figure.subplots(2, 2)
+        figure = figure or Figure()
         title = prose.heading(results)
+        legends = {
+            name: panels.draw(axes, results, name)
+            for name, axes in zip(panels.PANELS, figure.subplots(2, 2).flat, strict=True)
+        }
         if isinstance(results, ReportData):
-            panels.regret_of_one(regret, results)
-            panels.margins_by_arm(margins, results)
-            panels.obedience(obedience, [results], color="black")
-            panels.exploration_by_arm(exploration, results)
-            names, title = results.setting.names, f"{title}: {shortened(results.policy, _LONGEST_LABEL)}"
-        else:
-            reports, names = list(results.values()), tuple(results)
-            panels.regret(regret, reports)
-            panels.margins(margins, reports)
-            panels.obedience(obedience, reports)
-            panels.exploration(exploration, reports)
-        for axes in figure.axes:
-            panels.label_rounds(axes, results.setting.horizon, from_zero=axes is regret)
+            title = f"{title}: {shortened(results.policy, _LONGEST_LABEL)}"
+            if results.violation is not None:
+                _add_legend(figure.axes[0], legends["regret"], loc="upper left")
         figure.suptitle(title, x=0.008, ha="left", fontweight="bold")
-        figure.set_figheight(_OVERVIEW_SIZE[1] + _LEGEND_ROW * _legend(figure, names))
+        figure.set_layout_engine("constrained")
+        _resize_with_legend(figure, _OVERVIEW_SIZE, legends["exploration"])
     return figure
 
 
 def by_arm(report: ReportData) -> Figure:
     """One policy's margins and exploration. The layout is fixed, which is quicker for a page of many."""
     with styled():
-        figure = Figure(figsize=_OVERVIEW_SIZE)
-        below = 0.6 + _LEGEND_ROW * _legend(figure, report.setting.names)
-        figure.set_figheight(height := below + 2.4)
+        figure = Figure()
         margins, exploration = figure.subplots(1, 2)
-        figure.subplots_adjust(left=0.07, right=0.96, bottom=below / height, top=1 - 0.3 / height, wspace=0.18)
-        panels.margins_by_arm(margins, report)
-        panels.exploration_by_arm(exploration, report)
-        for axes in figure.axes:
-            panels.label_rounds(axes, report.setting.horizon)
+        panels.draw(margins, report, "margins")
+        _resize_with_legend(figure, (_OVERVIEW_SIZE[0], 3.0), panels.draw(exploration, report, "exploration"))
+        height = figure.get_figheight()
+        figure.subplots_adjust(left=0.07, right=0.96, bottom=1 - 2.4 / height, top=1 - 0.3 / height, wspace=0.18)
     return figure
 
 
-def render(figure: Figure, form: str) -> bytes:
-    """`form` is "png" or "svg"."""
+def chart(drawing: Drawing, size: tuple[float, float] = CHART_SIZE, figure: Figure | None = None) -> Figure:
+    """A figure of one `drawing`."""
+    with styled():
+        figure = figure or Figure()
+        figure.set_layout_engine("constrained")
+        _resize_with_legend(figure, size, drawing(figure.subplots()))
+    return figure
+
+
+def plot(drawing: Drawing, axes: Axes | None, size: tuple[float, float] = CHART_SIZE) -> Figure:
+    """On a new pyplot figure, or on the user's `axes` and in the user's style."""
+    if axes is None:
+        return chart(drawing, size, pyplot_figure())
+    if legend := drawing(axes):
+        _add_legend(axes, legend, fontsize="small")
+    return cast(Figure, axes.figure)
+
+
+def render(figure: Figure, image_format: str) -> bytes:
+    """One of the `IMAGE_FORMATS`."""
     image = io.BytesIO()
     with styled():
-        figure.savefig(image, format=form, dpi=130, metadata={"Date": None} if form == "svg" else None)
+        figure.savefig(image, format=image_format, dpi=130, metadata=_METADATA[image_format])
+    # Laying it out once is enough.
+    figure.set_layout_engine("none")
     return image.getvalue()
 
 
-def _legend(figure: Figure, names: Sequence[str]) -> int:
-    """Name the lines along the bottom, in as many columns as fit. Returns the number of rows."""
-    if not names:
-        return 0
-    shown = len(names) if len(names) <= _MOST_IN_LEGEND else _MOST_IN_LEGEND - 1
-    lines = [Line2D([], [], **panels.line_style(index)) for index in range(shown)]
-    labels = [shortened(name, _LONGEST_LABEL) for name in names[:shown]]
-    if shown < len(names):
-        lines, labels = [*lines, Line2D([], [], linestyle="")], [*labels, f"and {len(names) - shown} more"]
-    font = font_manager.FontProperties()
-    widest = max(text_to_path.get_text_width_height_descent(label, font, ismath=False)[0] for label in labels)
-    rows = math.ceil(len(labels) / max(72 * figure.get_figwidth() // (widest + 50), 1))
+def _resize_with_legend(figure: Figure, size: tuple[float, float], legend: Legend) -> None:
+    """Name the lines along the bottom, in as many columns as fit, and make the figure that much taller than `size`."""
+    rows, labels = 0, [label for label, _ in _abridged(legend)]
+    if labels:
+        font = font_manager.FontProperties()
+        widest = max(text_to_path.get_text_width_height_descent(label, font, ismath=False)[0] for label in labels)
+        rows = math.ceil(len(labels) / max(72 * size[0] // (widest + 50), 1))
+        _add_legend(figure, legend, loc="outside lower center", ncols=math.ceil(len(labels) / rows))
+    figure.set_size_inches(size[0], size[1] + _LEGEND_ROW * rows)
+
+
+def _add_legend(target: Figure | Axes, legend: Legend, **options: Any) -> None:
+    labels, lines = zip(*_abridged(legend), strict=True)
     # The labels are set afterwards, as older Matplotlib drops one that starts with an underscore.
-    legend = figure.legend(lines, ["."] * len(lines), loc="outside lower center", ncols=math.ceil(len(labels) / rows))
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set_text(label)
-    return rows
+    for text, label in zip(target.legend(lines, ["."] * len(lines), **options).get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False, usetex=False)
+
+
+def _abridged(legend: Legend) -> Legend:
+    entries = [(shortened(label, _LONGEST_LABEL), line) for label, line in legend]
+    if len(entries) > _MOST_IN_LEGEND:
+        more = f"and {len(entries) - _MOST_IN_LEGEND + 1} more"
+        entries[_MOST_IN_LEGEND - 1 :] = [(more, Line2D([], [], linestyle=""))]
+    return entries

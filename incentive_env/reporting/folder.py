@@ -1,4 +1,4 @@
-"""What `--out DIR` writes. A file is replaced only if an earlier save wrote it and nobody has changed it since."""
+"""Saving into a folder. A file is replaced only if an earlier save wrote it and nobody has changed it since."""
 
 import hashlib
 import os
@@ -7,26 +7,20 @@ from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 
-from incentive_env.reporting.storage import RESULTS_FILE, write_results
-from incentive_env.results.report import Results
 from incentive_env.support.errors import InputError
-from incentive_env.support.files import write_atomically
+from incentive_env.support.files import replace_together, temporary_beside, write_atomically
 
-FILES = (RESULTS_FILE, "report.html", "report.png", "leaderboard.csv", "rounds.csv", "arms.csv", "margins.csv")
-MOST_CSV_ROWS = 200_000
 # The checksums of the files saved so far, in the form of `sha256sum`.
 _RECEIPT = ".incentive-env.sha256"
 
 
-def check_folder(folder: str | PathLike[str], files: Sequence[str] = FILES) -> Path:
+def check_folder(folder: str | PathLike[str], files: Sequence[str]) -> Path:
     """Raises `InputError` if saving would fail or lose a file. Call it before long work."""
     folder = Path(folder)
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"cannot save to {folder}: {nearest} is not a folder that can be written to")
-    written = _receipt(folder)
-    present = [name for name in files if os.path.lexists(folder / name)]
-    if foreign := [n for n in present if not (folder / n).is_file() or _receipt_line(folder / n, n) not in written]:
+    if foreign := [name for name in files if os.path.lexists(folder / name) and not _is_ours(folder, name)]:
         raise InputError(
             f"saving to {folder} would replace {', '.join(foreign)}, which incentive-env did not write or which "
             "has been edited since: move it, or choose another folder"
@@ -35,31 +29,31 @@ def check_folder(folder: str | PathLike[str], files: Sequence[str] = FILES) -> P
 
 
 @contextmanager
-def saving(folder: str | PathLike[str], files: Sequence[str]) -> Iterator[dict[str, Path]]:
-    """Yields a temporary path for each of the `files`, which are relative to `folder`."""
+def saving(
+    folder: str | PathLike[str], files: Sequence[str], outdated: Sequence[str] = ()
+) -> Iterator[dict[str, Path]]:
+    """Yields a temporary path for each of the `files`. Then all take their places in `folder`, or none does.
+
+    Those of the `outdated` files that an earlier save wrote are deleted, so that the folder never mixes two runs.
+    """
     folder = check_folder(folder, files)
-    endings = tuple(f"  {name}\n".encode() for name in files)
-    others = [line for line in _receipt(folder) if not line.endswith(endings)]
-    # No file takes its place until all are ready, so an interrupted save leaves the last one whole.
+    earlier, deleted = _receipt(folder), [name for name in outdated if name not in files and _is_ours(folder, name)]
     with ExitStack() as stack:
-        paths = {name: stack.enter_context(write_atomically(folder / name)) for name in (*files, _RECEIPT)}
+        paths = {name: stack.enter_context(temporary_beside(folder / name)) for name in files}
         yield paths
-        paths[_RECEIPT].write_bytes(b"".join([*others, *(_receipt_line(paths[name], name) for name in files)]))
+        new = [_receipt_line(path, name) for name, path in paths.items()]
+        # Until the files are in place the receipt lists both runs, so that even a killed save can be saved over.
+        receipt = stack.enter_context(temporary_beside(folder / _RECEIPT))
+        receipt.write_bytes(b"".join(earlier + new))
+        replacements = {_RECEIPT: receipt, **paths, **dict.fromkeys(deleted)}
+        replace_together({folder / name: path for name, path in replacements.items()})
+    endings = tuple(f"  {name}\n".encode() for name in replacements)
+    with write_atomically(folder / _RECEIPT) as receipt:
+        receipt.write_bytes(b"".join([line for line in earlier if not line.endswith(endings)] + new))
 
 
-def save(results: Results, folder: str | PathLike[str]) -> Path:
-    from incentive_env.reporting import figures, frames, page
-
-    with saving(folder, FILES) as paths:
-        write_results(results, paths[RESULTS_FILE])
-        for table in frames.TABLES:
-            frames.write_csv(frames.to_frame(results, table, MOST_CSV_ROWS), paths[f"{table}.csv"])
-        overview = figures.overview(results)
-        paths["report.png"].write_bytes(figures.render(overview, "png"))
-        # Laying it out once is enough.
-        overview.set_layout_engine("none")
-        paths["report.html"].write_text(page.page(results, figures.render(overview, "svg")), encoding="utf-8")
-    return Path(folder)
+def _is_ours(folder: Path, name: str) -> bool:
+    return (folder / name).is_file() and _receipt_line(folder / name, name) in _receipt(folder)
 
 
 def _receipt(folder: Path) -> list[bytes]:

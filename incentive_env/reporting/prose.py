@@ -1,12 +1,17 @@
-"""Results in plain words. Every sentence is safe to print."""
+"""The words around a table: the setting, the standings and the failures. Every sentence is safe to print."""
 
-from incentive_env.reporting.scores import interval_text, percent, regret_format, shortened
-from incentive_env.reporting.summary import as_board, settings_of
-from incentive_env.results.report import Board, ReportData, Results, Setting, Violation
+from collections.abc import Iterable
+from typing import Any
+
+from incentive_env.reporting.findings import findings
+from incentive_env.reporting.formatting import listed, regret_format, shortened
+from incentive_env.reporting.studies import AS_PLANNED, StressData
+from incentive_env.reporting.summary import is_tie, settings_of
+from incentive_env.results.report import DEFAULT_POPULATION, Arms, Board, ReportData, Results, Setting
 from incentive_env.support.printable import printable
 
 _MOST_ARMS_LISTED = 16
-_ROUNDING = 1e-13
+_LONGEST_FORM = 200
 
 
 def explain(results: Results) -> str:
@@ -18,16 +23,35 @@ def explain(results: Results) -> str:
 
 def heading(results: Results) -> str:
     """The size of the instance and of the sample."""
-    settings = settings_of(results)
+    setting, settings = results.setting, settings_of(results)
+    rounds = f"{setting.horizon:,} round{'s' * (setting.horizon > 1)}"
+    batch = f" of {setting.batch:,} agents" if setting.batch > 1 else ""
     sample = f", {settings['worlds']:,} worlds, seed {settings['seed']}" if settings["worlds"] else ""
-    return f"{len(settings['names']):,} arms, {settings['horizon']:,} round{'s' * (settings['horizon'] > 1)}{sample}"
+    return f"{len(setting.names):,} arms, {rounds}{batch}{sample}"
 
 
-def arm_list(setting: Setting) -> str:
-    arms = [f"{shortened(name)} ~ {shortened(prior)}" for name, prior in zip(setting.names, setting.arms, strict=True)]
-    if len(arms) > _MOST_ARMS_LISTED:
-        arms[_MOST_ARMS_LISTED - 1 :] = [f"and {len(arms) - _MOST_ARMS_LISTED + 1:,} more"]
-    return ", ".join(arms)
+def arm_list(names: tuple[str, ...], arms: Arms) -> str:
+    if isinstance(arms, dict):
+        return f"{_first_few(map(shortened, names))} ~ {shortened(joint_prior_text(arms), _LONGEST_FORM)}"
+    return _first_few(f"{shortened(name)} ~ {shortened(prior)}" for name, prior in zip(names, arms, strict=True))
+
+
+def joint_prior_text(prior: dict[str, Any]) -> str:
+    arguments = ", ".join(f"{name}={value}" for name, value in prior.items() if name != "kind")
+    return printable(f"{prior['kind']}({arguments})")
+
+
+def circumstances(setting: Setting) -> list[str]:
+    """Who the agents are, unless they are the paper's, and what the policy met without having planned for it."""
+    lines = []
+    if setting.actual_population is not None:
+        lines.append(f"Planned for: {', '.join(shortened(text, _LONGEST_FORM) for text in setting.population)}")
+    if setting.actual_population is not None or setting.population != DEFAULT_POPULATION:
+        types = (f"type {place} = {shortened(text, _LONGEST_FORM)}" for place, text in enumerate(setting.agent_types))
+        lines.append(f"{'Agents' if setting.actual_population is None else 'Actual agents'}: {', '.join(types)}")
+    if setting.actual_arms is not None:
+        lines.append(f"Actual arms: {arm_list(setting.names, setting.actual_arms)}")
+    return lines
 
 
 def remarks(results: Results) -> list[str]:
@@ -35,27 +59,20 @@ def remarks(results: Results) -> list[str]:
     return findings(results) if isinstance(results, ReportData) else standings(results)
 
 
-def findings(report: ReportData) -> list[str]:
-    """The verdict and its reason, what refusals do, how far exploration gets, and the policy's notes."""
-    return [*_verdict(report), _exploration(report), *map(printable, report.notes)]
-
-
 def standings(board: Board) -> list[str]:
     """Whether the leader's lead is real, who leads among credible policies, and what the optimum is."""
-    form, names, sentences = regret_format(board), list(board), []
-    if len(names) > 1:
-        lead = board.difference(names[1], names[0])
-        first, second = map(shortened, names[:2])
-        interval = "" if lead.low == lead.high else f" (95% interval {lead.low:.3g} to {lead.high:.3g})"
-        if lead.high <= 1e-9 * board[names[0]].regret.mean:
-            sentences.append(f"{first} and {second} tie for the lowest regret.")
-        elif lead.low > 0:
-            sentences.append(f"{first} has the lowest regret, {lead.mean:.3g} below {second}{interval}.")
-        else:
-            sentences.append(f"{first} and {second} are too close to rank: they differ by {lead.mean:.3g}{interval}.")
-    if (credible := [name for name in names if board[name].violation is None]) and credible[0] != names[0]:
-        sentences.append(f"The best policy that shows no violation is {shortened(credible[0])}.")
+    names = list(board)
+    sentences = _lead(board) if len(names) > 1 else []
+    paying = [name for name in names if board[name].paid is not None]
+    credible = [name for name in names if board[name].violation is None and name not in paying]
+    if paying:
+        sentences.append(f"Regret does not count the payments of {listed(map(shortened, paying))}.")
+    if credible and (best := _tied_with_first(board, credible)) != _tied_with_first(board, names):
+        qualities = "no violation and no payments" if paying else "no violation"
+        subject = f"policy with {qualities} is" if len(best) == 1 else f"policies with {qualities} are"
+        sentences.append(f"The best {subject} {listed(map(shortened, best))}.")
     if board.optimum is not None:
+        form = regret_format(board.values())
         sentences.append(f"The least regret that a BIC policy can have is {board.optimum:{form}}.")
     return sentences
 
@@ -73,54 +90,49 @@ def failures(board: Board) -> list[str]:
     return [printable(f"{name} failed: {message}") for name, message in board.failures.items()]
 
 
-def _verdict(report: ReportData) -> list[str]:
-    if report.violation is not None:
-        return [_violation(report, report.violation), _consequence(report)]
-    if report.verdict == "bic":
-        return ["BIC: in every round, following the recommendation is an agent's best choice. This is exact."]
+def departures(stress: StressData[Any]) -> list[str]:
+    """What each departure is."""
+    return [printable(f"{name}: {text}") for name, text in stress.descriptions.items() if text and name != AS_PLANNED]
+
+
+def stress_failures(stress: StressData[Any]) -> list[str]:
+    """The failures that the ordinary leaderboard does not show."""
     return [
-        f"No violation found in {report.worlds:,} worlds. This is not a proof: the resolution is "
-        f"{report.resolution:.2g}, so a round's gain (a margin times the chance of that recommendation) could be "
-        "that far below zero unseen."
+        printable(f"{name} failed under {departure}: {message}")
+        for (departure, name), message in stress.failures.items()
+        if name in stress.planned
     ]
 
 
-def _violation(report: ReportData, violation: Violation) -> str:
-    first, last = violation.round, violation.last_round
-    when = f"in round {first:,}" if first == last else f"on average over rounds {first:,} to {last:,}"
-    told, preferred = (_arm(report.setting, arm) for arm in (violation.recommended, violation.preferred))
-    chance = float(report.rounds.recommended[first - 1 : last, violation.recommended].mean())
-    how_often = f"in {percent(chance)} of worlds" if chance else "with a chance too small to show in this sample"
-    about = "" if report.method == "exact" else "about "
-    return (
-        f"Not BIC: {when} it recommends {told} {how_often}. An agent told so prefers {preferred}, "
-        f"expecting it to pay {about}{abs(violation.margin):.3g} more."
-    )
+def _first_few(texts: Iterable[str]) -> str:
+    shown = list(texts)
+    if len(shown) > _MOST_ARMS_LISTED:
+        shown[_MOST_ARMS_LISTED - 1 :] = [f"and {len(shown) - _MOST_ARMS_LISTED + 1:,} more"]
+    return ", ".join(shown)
 
 
-def _consequence(report: ReportData) -> str:
-    form = regret_format(as_board(report))
-    interval = "" if report.method == "exact" else f" {interval_text(report.regret, form)}"
-    sentence = (
-        f"Agents follow {percent(report.obedience)} of its recommendations, and regret is "
-        f"{report.regret.mean:{form}}{interval}; if they all obeyed, it would be {report.regret_if_obeyed.mean:{form}}."
-    )
-    return sentence if report.method == "exact" else f"{sentence} The audit's resolution is {report.resolution:.2g}."
+def _tied_with_first(board: Board, names: list[str]) -> list[str]:
+    return [name for name in names if name == names[0] or is_tie(board[name], board[names[0]])]
 
 
-def _exploration(report: ReportData) -> str:
-    worlds = "every world" if report.method == "exact" else "every sampled world"
-    if report.all_explored_by is not None:
-        return f"After round {report.all_explored_by:,}, every explorable arm has been tried in {worlds}."
-    shares = report.rounds.explored[-1]
-    arm, share = _arm(report.setting, int(shares.argmin())), float(shares.min())
-    # The exact engine can know of a chance of missing an arm that is too small for a share to show.
-    tried = f"has been tried in {percent(min(share, 1 - _ROUNDING))} of worlds"
-    if share < _ROUNDING:
-        tried = "is never tried" if report.method == "exact" else "has not been tried in any sampled world"
-    return f"Exploration is incomplete: by the last round, {arm} {tried}."
+def _lead(board: Board) -> list[str]:
+    tied = _tied_with_first(board, list(board))
+    behind = {name: board.difference(name, tied[0]) for name in board if name not in tied}
+    close = [shortened(name) for name, gap in behind.items() if gap.low <= 0]
+    if not behind:
+        return [f"{'Both' if len(tied) == 2 else f'All {len(tied)}'} policies tie."]
+    leaders = listed(map(shortened, tied))
+    if len(tied) > 1:
+        unranked = [f"Too close to them to rank: {listed(close)}."] if close else []
+        return [f"{leaders} tie for the lowest regret.", *unranked]
+    second, lead = next((shortened(name), gap) for name, gap in behind.items())
+    interval = "" if lead.low == lead.high else f" (95% interval {lead.low:.3g} to {lead.high:.3g})"
+    if close == [second]:
+        return [f"{leaders} and {second} are too close to rank: they differ by {lead.mean:.3g}{interval}."]
+    if close:
+        return [f"{listed([leaders, *close])} are too close to rank."]
+    return [f"{leaders} has the lowest regret, {_three_digits(lead.mean)} below {second}{interval}."]
 
 
-def _arm(setting: Setting, arm: int) -> str:
-    name = shortened(setting.names[arm])
-    return name if name == f"arm {arm}" else f'"{name}" (arm {arm})'
+def _three_digits(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

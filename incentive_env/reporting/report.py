@@ -1,85 +1,165 @@
-"""`Report` and `Leaderboard`: the plain results, with methods that print, plot and save them.
+"""The results that users hold: plain data, with methods that print, plot and save it.
 
 pandas, Matplotlib and Jinja load only when a method needs them.
 """
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from incentive_env.reporting import prose, terminal
+from incentive_env.reporting import latex, prose, saving, terminal
 from incentive_env.reporting.storage import read_results
+from incentive_env.reporting.studies import AnyResults, StressData, SweepData
 from incentive_env.reporting.summary import summarise
-from incentive_env.results.report import LeaderboardData, ReportData, Results
+from incentive_env.results.report import Board, LeaderboardData, ReportData, Results
+from incentive_env.support.files import write_atomically
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from pandas import DataFrame
-    from rich.console import ConsoleRenderable
 
 
 class Presentable:
-    @property
-    def _results(self) -> Results:
-        return cast(Results, self)
+    """The methods that all results share."""
 
     def summary(self) -> dict[str, Any]:
         """The headline numbers as strict JSON: what `--json` prints."""
-        return summarise(self._results)
-
-    def explain(self) -> str:
-        """The findings in plain words, with where and why a policy is not BIC."""
-        return prose.explain(self._results)
+        return summarise(cast(AnyResults, self))
 
     def to_frame(self, table: str = "leaderboard") -> "DataFrame":
-        """A tidy table: "leaderboard" (a row a policy), or by round "rounds", "arms" or "margins"."""
+        """A tidy table, with one observation a row.
+
+        Args:
+            table: "leaderboard" (a row a policy), "types" (by agent type), or by round "rounds", "arms" or "margins".
+        """
         from incentive_env.reporting.frames import to_frame
 
-        return to_frame(self._results, table)
+        return to_frame(cast(AnyResults, self), table)
 
-    def plot(self) -> "Figure":
-        """Regret, margins, obedience and exploration by round."""
-        from incentive_env.reporting.figures import plot
+    def to_latex(self, path: str | PathLike[str] | None = None) -> str:
+        """The scores with their 95% intervals, as a `tabular` that needs the `booktabs` package. Names stay text.
 
-        return plot(self._results)
+        Args:
+            path: A file to write it to as well.
+        """
+        tabular = latex.to_latex(cast(AnyResults, self))
+        if path is not None:
+            with write_atomically(path) as temporary:
+                temporary.write_text(tabular, encoding="utf-8")
+        return tabular
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Write JSON, CSV, a figure and an HTML page into `folder`, and return it. `load_results` reads it back."""
-        from incentive_env.reporting.folder import save
+        """Write JSON, CSV, LaTeX, figures and an HTML page. `load_results` reads the folder back.
 
-        return save(self._results, folder)
+        Args:
+            folder: Where to. Earlier results there are replaced, and no other file is.
+
+        Returns:
+            The folder.
+        """
+        return saving.save(cast(AnyResults, self), folder)
 
     def __str__(self) -> str:
         return terminal.plain_text(self)
 
-    def __rich__(self) -> "ConsoleRenderable":
-        return terminal.View(self._results)
+    def __rich__(self) -> terminal.View:
+        return terminal.View(cast(AnyResults, self))
 
     def _repr_html_(self) -> str:
         from incentive_env.reporting.page import fragment
 
-        return fragment(self._results)
+        return fragment(cast(AnyResults, self))
 
 
-class Report(Presentable, ReportData):
-    """One policy's score on one instance."""
+class OnOneInstance(Presentable):
+    """The methods of a report and of a leaderboard."""
+
+    def explain(self) -> str:
+        """The findings in plain words, with where and why a policy is not BIC."""
+        return prose.explain(cast(Results, self))
+
+    def plot(self, panel: str | None = None, *, ax: "Axes | None" = None) -> "Figure":
+        """Plot against the round.
+
+        Args:
+            panel: "regret", "margins", "obedience" or "exploration". By default all four, or regret if `ax` is given.
+            ax: Axes to draw on, instead of a new figure.
+
+        Returns:
+            The figure, whose `savefig` writes PDF, SVG or PNG.
+        """
+        from incentive_env.reporting import figures, panels
+
+        results = cast(Results, self)
+        if panel is None and ax is None:
+            return figures.overview(results, figures.pyplot_figure())
+        return figures.plot(partial(panels.draw, results=results, panel=panel or "regret"), ax)
 
 
-class Leaderboard(Presentable, LeaderboardData[Report]):
-    """Reports on one instance by policy name, lowest regret first."""
+class Report(OnOneInstance, ReportData):
+    """One policy's score on one instance, as `evaluate` returns it."""
 
 
-def load_results(path: str | PathLike[str]) -> Report | Leaderboard:
+class Leaderboard(OnOneInstance, LeaderboardData[Report]):
+    """Reports on one instance by policy name, lowest regret first, as `compare` returns them."""
+
+
+class Sweep(Presentable, SweepData[Leaderboard]):
+    """A leaderboard for each (scenario, seed), as `sweep` returns them."""
+
+    def plot(self, x: str | None = None, y: str = "regret", *, ax: "Axes | None" = None) -> "Figure":
+        """Plot a score against something that the sweep varies, with 95% intervals, averaged over seeds.
+
+        Args:
+            x: An argument or a setting of a `Grid`, or "scenario". By default the first of those.
+            y: "regret", "regret_if_obeyed", "obedience", "subsidy", "compensation" or "paid".
+            ax: Axes to draw on, instead of a new figure.
+
+        Returns:
+            The figure, whose `savefig` writes PDF, SVG or PNG.
+        """
+        from incentive_env.reporting import figures, study_figures
+
+        return figures.plot(partial(study_figures.draw_sweep, sweep=self, x=x, y=y), ax)
+
+
+class StressTest(Presentable, StressData[Leaderboard]):
+    """A leaderboard for each departure from what the policies planned for, as `stress` returns them."""
+
+    def plot(self, y: str = "regret", *, ax: "Axes | None" = None) -> "Figure":
+        """Plot each policy's score under each departure, with 95% intervals.
+
+        Args:
+            y: "regret", "regret_if_obeyed", "obedience", "subsidy", "compensation" or "paid".
+            ax: Axes to draw on, instead of a new figure.
+
+        Returns:
+            The figure, whose `savefig` writes PDF, SVG or PNG.
+        """
+        from incentive_env.reporting import figures, study_figures
+
+        return figures.plot(partial(study_figures.draw_stress, stress=self, y=y), ax, figures.WIDE_CHART_SIZE)
+
+
+def load_results(path: str | PathLike[str]) -> Report | Leaderboard | Sweep | StressTest:
     """Open saved results, from this release or any earlier one.
 
     Args:
         path: A results file, or a folder written by `save` or `--out`.
 
     Returns:
-        The report or the leaderboard that was saved.
+        What was saved.
     """
     stored = read_results(path)
-    if isinstance(stored, ReportData):
-        return Report(**vars(stored))
-    reports = {name: Report(**vars(report)) for name, report in stored.items()}
+    if isinstance(stored, SweepData):
+        return Sweep({key: _leaderboard(board) for key, board in stored.items()}, **vars(stored))
+    if isinstance(stored, StressData):
+        return StressTest({key: _leaderboard(board) for key, board in stored.items()}, **vars(stored))
+    return Report(**vars(stored)) if isinstance(stored, ReportData) else _leaderboard(stored)
+
+
+def _leaderboard(stored: Board) -> Leaderboard:
+    reports = {name: Report(**vars(report)) for name, report in stored.reports.items()}
     return Leaderboard(stored.setting, reports, stored.failures, stored.optimum)

@@ -1,4 +1,4 @@
-"""One report or leaderboard in one JSON file, without loss."""
+"""Any results in one JSON file, without loss."""
 
 import base64
 import zlib
@@ -9,8 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from incentive_env.reporting.studies import AnyResults, GridPoint, StressData, SweepData
 from incentive_env.reporting.summary import as_board, settings_of
-from incentive_env.results.report import Interval, LeaderboardData, ReportData, Results, Rounds, Setting, Violation
+from incentive_env.results.report import (
+    Board,
+    Interval,
+    LeaderboardData,
+    ReportData,
+    Rounds,
+    Setting,
+    Violation,
+)
 from incentive_env.support.errors import require_memory
 from incentive_env.support.stored import RELEASE, Document, FileFormat
 
@@ -30,30 +39,53 @@ def _add_populations(document: Document) -> Document:
 FORMAT = FileFormat("results", [_add_populations], renamed={"package_version": "release"})
 
 
-def write_results(results: Results, path: str | PathLike[str]) -> None:
-    """Save a report or a leaderboard as one JSON file, which `load_results` reads."""
+def write_results(results: AnyResults, path: str | PathLike[str]) -> None:
+    """Save results as one JSON file, which `load_results` reads."""
+    FORMAT.write({"package_version": RELEASE, **_content(results)}, path, indent=1, default=_plain)
+
+
+def read_results(path: str | PathLike[str]) -> AnyResults:
+    """The plain data in a results file, or in a folder that has one."""
+    with FORMAT.read(Path(path) / RESULTS_FILE if Path(path).is_dir() else path) as document:
+        if document["kind"] == "sweep":
+            boards = {(part["scenario"], part["seed"]): _board(part) for part in document["leaderboards"]}
+            return SweepData(boards, _points(document["policy_points"]), _points(document["scenario_points"]))
+        if document["kind"] == "stress":
+            return StressData(
+                {part["departure"]: _board(part) for part in document["leaderboards"]}, document["descriptions"]
+            )
+        if document["kind"] == "report":
+            (report,) = _board(document).values()
+            return report
+        return _board(document)
+
+
+def _content(results: AnyResults) -> Document:
+    if isinstance(results, SweepData):
+        boards = [_content(board) | {"scenario": name, "seed": seed} for (name, seed), board in results.items()]
+        return {"kind": "sweep", **vars(results), "leaderboards": boards}
+    if isinstance(results, StressData):
+        boards = [_content(board) | {"departure": name} for name, board in results.items()]
+        return {"kind": "stress", **vars(results), "leaderboards": boards}
     board, settings = as_board(results), settings_of(results)
-    content = {
-        "package_version": RELEASE,
+    return {
         "kind": "report" if isinstance(results, ReportData) else "leaderboard",
         "settings": settings,
         "seed": settings["seed"],
         "optimum": board.optimum,
         "failures": dict(board.failures),
-        "reports": dict(board),
+        "reports": dict(board.reports),
     }
-    FORMAT.write(content, path, indent=1, default=_plain)
 
 
-def read_results(path: str | PathLike[str]) -> Results:
-    """The plain data in a results file, or in a folder that has one."""
-    with FORMAT.read(Path(path) / RESULTS_FILE if Path(path).is_dir() else path) as document:
-        reports = {name: _report(fields) for name, fields in document["reports"].items()}
-        if document["kind"] == "report":
-            (report,) = reports.values()
-            return report
-        setting = {name: value for name, value in document["settings"].items() if name not in ("worlds", "seed")}
-        return LeaderboardData(Setting.from_dict(setting), reports, document["failures"], document["optimum"])
+def _points(content: Document) -> dict[str, GridPoint]:
+    return {name: GridPoint(*point) for name, point in content.items()}
+
+
+def _board(content: Document) -> Board:
+    setting = {name: value for name, value in content["settings"].items() if name not in ("worlds", "seed")}
+    reports = {name: _report(fields) for name, fields in content["reports"].items()}
+    return LeaderboardData(Setting.from_dict(setting), reports, content["failures"], content["optimum"])
 
 
 def _plain(value: Any) -> object:

@@ -3,19 +3,22 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from incentive_env.reporting import prose
-from incentive_env.reporting.scores import Row, score_rows
+from incentive_env.reporting import prose, tables
+from incentive_env.reporting.studies import AnyResults, StressData, SweepData
 from incentive_env.reporting.summary import as_board
+from incentive_env.reporting.tables import INTERVAL, POLICY, REGRET, TextTable
 from incentive_env.results.report import ReportData, Results
+from incentive_env.support.printable import printable
 
-_HEADERS = Row("policy", "regret", "95%\ninterval", "if\nobeyed", "obedience", "verdict", "above\noptimum")
-_LEFT_ALIGNED = (_HEADERS.policy, _HEADERS.interval, _HEADERS.verdict)
+# The width of text that goes to no screen.
+PAGE_WIDTH = 100
 _COLOURS = {"bic": "green", "not-bic": "red", "no-violation-found": "cyan"}
 _GAP = 2
 _NARROWEST_NAME, _ROOMY_NAME = 10, 20
@@ -23,70 +26,122 @@ _NARROWEST_NAME, _ROOMY_NAME = 10, 20
 
 @dataclass(frozen=True)
 class View:
-    """What Rich prints for a report or a leaderboard."""
+    """What Rich prints for any results."""
 
-    results: Results
+    results: AnyResults
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
-        results, board = self.results, as_board(self.results)
-        plus_minus = "+-" if options.ascii_only else "±"
-        yield Text(prose.heading(results), "bold")
-        yield Text(prose.arm_list(results.setting), "dim")
-        if rows := score_rows(board):
-            rows = [row._replace(interval=row.interval.replace("±", plus_minus)) for row in rows]
-            yield Text()
-            yield _table(rows, options.max_width) or Text("\n\n".join(map(_listed, rows)))
-        if sentences := prose.remarks(results):
-            yield Text("\n" + "\n".join(sentences).replace("±", plus_minus))
-        if not isinstance(results, ReportData):
-            yield from (Text(note, "dim") for note in prose.notes(results))
-        for failure in prose.failures(board):
-            yield Text(failure, "yellow")
+        layout = _Layout(options.max_width, "+-" if options.ascii_only else "±")
+        if isinstance(self.results, SweepData):
+            for place, (title, board) in enumerate(self.results.titled().items()):
+                yield Text("\n" * bool(place) + printable(title), "bold")
+                yield from layout.scores(board)
+        elif isinstance(self.results, StressData):
+            yield from layout.scores(self.results.planned)
+            yield from layout.stress(self.results)
+        else:
+            yield from layout.scores(self.results)
 
 
 def plain_text(renderable: RenderableType) -> str:
-    """In 80 columns, without colour."""
+    """Without colour."""
     page = io.StringIO()
-    Console(file=page, width=80, color_system=None, force_jupyter=False, legacy_windows=False).print(renderable)
+    Console(file=page, width=PAGE_WIDTH, color_system=None, force_jupyter=False, legacy_windows=False).print(renderable)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 
-def _table(rows: list[Row], width: int) -> Table | None:
-    """None if the numbers leave too little room for the names."""
-    plain = {header: cells for header, cells in zip(_HEADERS, zip(*rows, strict=True), strict=True) if any(cells)}
-    names = [row.policy for row in rows]
-    plain.pop(_HEADERS.policy, None)
-    tight = {"regret\n(95%)": _regret_cells(rows)} | dict(list(plain.items())[2:])
-    for columns in (plain, tight):
-        widths = [max(map(_width, (header, *cells))) for header, cells in columns.items()]
-        room, needed = width - sum(widths) - _GAP * len(widths), max(map(_width, (_HEADERS.policy, *names)))
-        if room >= min(needed, _ROOMY_NAME):
-            break
-    if room < min(needed, _NARROWEST_NAME):
-        return None
+@dataclass(frozen=True)
+class _Layout:
+    width: int
+    plus_minus: str
+
+    def scores(self, results: Results) -> Iterator[RenderableType]:
+        board, setting = as_board(results), results.setting
+        yield Text(prose.heading(results), "bold")
+        yield Text("\n".join([prose.arm_list(setting.names, setting.arms), *prose.circumstances(setting)]), "dim")
+        if board:
+            yield Text()
+            yield self._table(tables.score_table(board))
+        if board and len(setting.agent_types) > 1 and not isinstance(results, ReportData):
+            yield Text("\nObedience by agent type", "bold")
+            yield self._table(tables.obedience_table(board))
+        if sentences := prose.remarks(results):
+            yield Text("\n" + "\n".join(sentences).replace("±", self.plus_minus))
+        if not isinstance(results, ReportData):
+            yield from (Text(note, "dim") for note in prose.notes(results))
+        yield from (Text(failure, "yellow") for failure in prose.failures(board))
+
+    def stress(self, stress: StressData[Any]) -> Iterator[RenderableType]:
+        yield Text("\nRegret in worlds that the policies did not plan for", "bold")
+        yield self._table(tables.stress_table(stress, every_interval=False))
+        yield Text(
+            f"\n{tables.VIOLATION_MARK} Not BIC there. A 95% interval is shown if it reaches over {tables.WIDE:.0%} "
+            "from the estimate."
+        )
+        yield from (Text(description, "dim") for description in prose.departures(stress))
+        yield from (Text(failure, "yellow") for failure in prose.stress_failures(stress))
+
+    def _table(self, table: TextTable) -> RenderableType:
+        names = table[POLICY]
+        numbers = {
+            header: [text.replace("±", self.plus_minus) for text in texts]
+            for header, texts in table.items()
+            if header != POLICY
+        }
+        needed = max(map(_width, (POLICY, *names)))
+        if self._room_beside(numbers) >= min(needed, _ROOMY_NAME):
+            return _grid(names, numbers, min(needed, self._room_beside(numbers)))
+        tighter = _with_intervals_merged(numbers) if INTERVAL in numbers else numbers
+        if self._room_beside(tighter) >= min(needed, _NARROWEST_NAME):
+            return _grid(names, tighter, min(needed, self._room_beside(tighter)))
+        return _list(names, numbers)
+
+    def _room_beside(self, numbers: TextTable) -> int:
+        return self.width - sum(_column_width(header, texts) + _GAP for header, texts in numbers.items())
+
+
+def _grid(names: list[str], numbers: TextTable, name_width: int) -> Table:
     table = Table(box=None, pad_edge=False, padding=(0, _GAP // 2))
-    for header, size in zip((_HEADERS.policy, *columns), (min(needed, room), *widths), strict=True):
-        table.add_column(header, width=size, justify="left" if header in _LEFT_ALIGNED else "right", overflow="fold")
-    for name, *cells in zip(names, *columns.values(), strict=True):
-        folded = name if _width(name) <= room else name.replace("(", "\n(", 1).lstrip("\n")
-        table.add_row(Text(folded), *(Text(cell, _COLOURS.get(cell, "")) for cell in cells))
+    table.add_column(POLICY, width=name_width, overflow="fold")
+    widths = [_column_width(header, texts) for header, texts in numbers.items()]
+    for header, width in zip(numbers, widths, strict=True):
+        table.add_column(Text(header, justify="left" if header in tables.LEFT_ALIGNED else "right"), width=width)
+    for name, *texts in zip(names, *numbers.values(), strict=True):
+        folded = name if _width(name) <= name_width else name.replace("(", "\n(", 1).lstrip("\n")
+        # Padded here, since Rich would drop the space that keeps an unmarked number in line with a marked one.
+        padded = [
+            text if header in tables.LEFT_ALIGNED else "\n".join(line.rjust(width) for line in text.split("\n"))
+            for header, text, width in zip(numbers, texts, widths, strict=True)
+        ]
+        table.add_row(Text(folded), *(Text(text, _COLOURS.get(text, "")) for text in padded))
     return table
 
 
-def _regret_cells(rows: list[Row]) -> tuple[str, ...]:
-    """Two columns in one: a short interval stands beside its number, and a lopsided one under it."""
-    beside = ["" if row.interval.startswith("[") else row.interval for row in rows]
-    width = max(map(len, beside))
-    return tuple(
-        f"{row.regret} {short:>{width}}" if short else f"{row.regret}\n{row.interval}"
-        for row, short in zip(rows, beside, strict=True)
-    )
+def _list(names: list[str], numbers: TextTable) -> Text:
+    entries = [
+        "\n".join(
+            [name, *(f"  {header} {' '.join(texts[row].split())}" for header, texts in numbers.items() if texts[row])]
+        )
+        for row, name in enumerate(names)
+    ]
+    return Text("\n\n".join(entries))
 
 
-def _listed(row: Row) -> str:
-    labels = (header.replace("\n", " ") for header in _HEADERS[1:])
-    return "\n".join([row.policy, *(f"  {label} {x}" for label, x in zip(labels, row[1:], strict=True) if x)])
+def _with_intervals_merged(numbers: TextTable) -> TextTable:
+    """Two columns in one: a short interval stands beside its regret, and a lopsided one under it."""
+    width = max((len(interval) for interval in numbers[INTERVAL] if not interval.startswith("[")), default=0)
+    merged = [
+        f"{regret}\n{interval}" if interval.startswith("[") else f"{regret} {interval:>{width}}"
+        for regret, interval in zip(numbers[REGRET], numbers[INTERVAL], strict=True)
+    ]
+    others = {header: texts for header, texts in numbers.items() if header not in (REGRET, INTERVAL)}
+    return {"regret (95%)": merged} | others
 
 
-def _width(cell: str) -> int:
-    return max(map(cell_len, cell.split("\n")))
+def _column_width(header: str, texts: list[str]) -> int:
+    """A header may wrap between its words."""
+    return max(map(_width, [*header.split(), *texts]))
+
+
+def _width(text: str) -> int:
+    return max(map(cell_len, text.split("\n")))

@@ -1,4 +1,11 @@
+import io
+import re
+import sys
+
 import pytest
+
+import incentive_env as ie
+from incentive_env.cli.main import COMMANDS, main
 
 SMALL = ("--horizon", 10, "--worlds", 500)
 
@@ -55,6 +62,10 @@ def test_bench_sweeps_and_shows_a_failure_in_its_status(run_cli, tmp_path):
         (["evaluate", "greedy", "--scenario", "ladder", "--method", "exact"], "too large"),
         (["evaluate", "greedy", "--scenario", "equal", "--worlds", 10**12], "memory"),
         (["bench", "--scenario", "equal", "--worlds", 10**12], "memory"),
+        (["evaluate", "greedy", "--agent", "trusting(share=0.5)"], "sum to 1"),
+        (["evaluate", "greedy", "--batch", 0], "batch"),
+        (["bench", "--actual-arm", 0.5], "2 arms"),
+        (["bench", "--stress", "--actual-agent", "trusting"], "--stress chooses"),
         (["evaluate", "greedy", "--out", __file__], "not a folder"),
     ],
 )
@@ -63,3 +74,37 @@ def test_bad_input_gets_one_message(run_cli, args, cause):
     assert (done.status, done.out) == (2, "")
     assert cause in done.err.splitlines()[-1]
     assert "Traceback" not in done.err
+
+
+def test_a_name_outside_the_code_page_still_gets_its_report(tmp_path, monkeypatch):
+    (tmp_path / "cities.toml").write_text('horizon = 5\n[arms]\n"Łódź" = "beta(6,4)"\n"Genève" = "beta(1,1)"', "utf-8")
+    monkeypatch.setattr(sys, "stdout", redirected := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["evaluate", "uniform", "--scenario", str(tmp_path / "cities.toml")]) == 0
+    redirected.seek(0)
+    report = redirected.read()
+    assert all(text in report for text in (r"\u0141ód\u017a", "Genève", "not-bic"))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_quotes_as_every_shell_does(run_cli, command):
+    assert not re.search(r"'[\w-]+\(", run_cli(command, "--help").out)
+
+
+def test_agents_batches_and_actual_arms_reach_the_report(run_cli):
+    agents = ["bayesian(share=0.75)", "trusting(share=0.25)"]
+    args = ["--agent", agents[0], "--agent", agents[1], "--actual-arm", 0.2, "--actual-arm", "beta(2,2)", "--batch", 2]
+    instance = ie.Instance(["beta(6,4)", "beta(1,1)"], 4, population=agents, batch=2)
+    expected = ie.evaluate("uniform", instance, actual_arms=[0.2, "beta(2,2)"], worlds=500).summary()
+    assert run_cli("evaluate", "uniform", *args, "--horizon", 4, "--worlds", 500, "--json").json == expected
+    text = run_cli("bench", "uniform", *args, "--horizon", 4, "--worlds", 500).out
+    for part in ("4 rounds of 2 agents", "type 1 = trusting(share=0.25)", "Actual arms", "Obedience by agent type"):
+        assert part in text
+
+
+def test_default_bench_leaves_out_what_does_not_apply(run_cli):
+    done = run_cli("bench", "--batch", 50, "--horizon", 4, "--worlds", 200, "--json")
+    names = {row["policy"] for row in done.json["policies"]}
+    assert (done.status, done.json["failures"]) == (0, {})
+    assert {"shielded-batch", "greedy"} <= names
+    assert not {"optimal", "bic-thompson", "hidden-exploration"} & names
+    assert "Leaving out bic-thompson" in done.err

@@ -1,6 +1,7 @@
 import importlib
 import os
 import sys
+import threading
 
 import joblib
 import numpy as np
@@ -130,3 +131,59 @@ def test_the_same_call_runs_on_a_dask_cluster():
 def test_bad_lists_are_refused_before_any_work(policies, cause):
     with pytest.raises(ie.InputError, match=cause):
         ie.compare(policies)
+
+
+@pytest.fixture
+def own_module(tmp_path, monkeypatch):
+    """Writes a module of the user's, and imports or reloads it."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    written = set()
+
+    def write(name, source):
+        (tmp_path / f"{name}.py").write_text(source)
+        importlib.invalidate_caches()
+        written.add(name)
+        return importlib.reload(sys.modules[name]) if name in sys.modules else importlib.import_module(name)
+
+    yield write
+    for name in written:
+        del sys.modules[name]
+
+
+def test_workers_and_the_store_run_the_code_that_this_process_has_loaded(own_module, tmp_path):
+    source = (
+        "import numpy as np, chosen\nimport incentive_env as ie\n"
+        "def function(history): return np.full(len(history), chosen.ARM)\n"
+        "def lazy(history):\n    import chosen\n    return np.full(len(history), chosen.ARM)\n"
+        "class Class(ie.Policy):\n    def __call__(self, history): return np.full(len(history), ARM)\nARM = "
+    )
+    for arm in (0, 1):
+        own_module("chosen", f"ARM = {arm}")
+        edited = own_module("edited", source + str(arm))
+        policies = [edited.function, edited.lazy, edited.Class, "edited:function"]
+        with joblib.parallel_config(n_jobs=2):
+            board = ie.compare(policies, SCENARIOS["two"], worlds=100, store=tmp_path / "store")
+        assert [report.rounds.recommended[0, arm] for report in board.values()] == [1] * 4
+
+
+def test_copying_a_policy_leaves_its_class_alone():
+    names = {"__name__": "notebook", "ie": ie, "np": np, "ARM": 0}
+    exec("class Mine(ie.Policy):\n    def __call__(self, history): return np.full(len(history), ARM)", names)
+    run([names["Mine"]()])
+    names["ARM"] = 1
+    assert run([names["Mine"]()])["two", 0]["Mine"].rounds.recommended[0, 1] == 1
+
+
+def test_threads_leave_standard_output_alone():
+    stdout, seen = sys.stdout, []
+
+    class Watching(ie.Policy):
+        def __call__(self, history):
+            seen.append((threading.current_thread() is threading.main_thread(), id(sys.stdout)))
+            return history.mean.argmax(axis=1)
+
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        assert regrets(run({"mine": Watching})) == regrets(run({"mine": POLICIES["mine"]}))
+    assert set(seen) == {(False, id(stdout))}
+    assert sys.stdout is stdout

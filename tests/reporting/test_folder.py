@@ -1,12 +1,14 @@
 import re
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import incentive_env as ie
 from incentive_env.reporting import page
-from incentive_env.reporting.folder import FILES, check_folder
+from incentive_env.reporting.folder import check_folder, saving
+from incentive_env.reporting.saving import FILES
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +68,7 @@ def test_an_interrupted_save_leaves_the_last_one_whole(board, folder, monkeypatc
         raise KeyboardInterrupt
 
     before = snapshot(folder)
-    monkeypatch.setattr(page, "page", interrupt)
+    monkeypatch.setattr(page, "scores_page", interrupt)
     with pytest.raises(KeyboardInterrupt):
         board.save(folder)
     assert snapshot(folder) == before
@@ -75,7 +77,7 @@ def test_an_interrupted_save_leaves_the_last_one_whole(board, folder, monkeypatc
 def test_a_file_in_the_way_is_found_before_the_work(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(ie.InputError, match="not a folder"):
-        check_folder(tmp_path / "file" / "out")
+        check_folder(tmp_path / "file" / "out", FILES)
 
 
 @pytest.mark.filterwarnings("error")
@@ -83,3 +85,34 @@ def test_a_board_of_failures_alone_is_shown_and_saved(board, tmp_path):
     empty = ie.Leaderboard(board.setting, {}, board.failures)
     assert "broken failed" in str(empty)
     assert ie.load_results(empty.save(tmp_path)).failures == board.failures
+
+
+def save_text(folder, text, files=("a.csv", "b.csv", "c.csv"), outdated=()):
+    with saving(folder, files, outdated) as paths:
+        for path in paths.values():
+            path.write_text(text)
+
+
+@pytest.mark.parametrize("locked", ["a.csv", "b.csv", "c.csv"])
+def test_a_locked_file_leaves_the_old_run_whole_and_the_next_save_works(tmp_path, monkeypatch, locked):
+    def replace(source, target, replace=Path.replace):
+        if locked in (source.name, target.name):
+            raise PermissionError(13, "Access is denied")
+        return replace(source, target)
+
+    save_text(tmp_path, "old")
+    before = snapshot(tmp_path)
+    with monkeypatch.context() as excel:
+        excel.setattr(Path, "replace", replace)
+        with pytest.raises(ie.InputError, match=f"{locked} .*close it"):
+            save_text(tmp_path, "new", ("added.csv", "a.csv", "b.csv", "c.csv"))
+    assert snapshot(tmp_path) == before
+    save_text(tmp_path, "new")
+    assert {path.read_text() for path in tmp_path.glob("*.csv")} == {"new"}
+
+
+def test_files_of_an_earlier_kind_of_run_go_unless_they_were_edited(tmp_path):
+    save_text(tmp_path, "old")
+    (tmp_path / "c.csv").write_text("mine")
+    save_text(tmp_path, "new", ["a.csv"], outdated=["a.csv", "b.csv", "c.csv"])
+    assert {path.name: path.read_text() for path in tmp_path.glob("*.csv")} == {"a.csv": "new", "c.csv": "mine"}

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 
 import incentive_env as ie
 from incentive_env.reporting import figures, panels
@@ -55,7 +56,7 @@ def test_a_shortened_table_keeps_the_ends_and_the_violation(long_report):
 
 
 def test_a_plot_keeps_one_bad_round_among_many(long_report):
-    rounds, margins = panels.least_margins(long_report)
+    rounds, margins, _ = panels.least_margins(long_report)
     assert len(rounds) <= 500
     assert margins.min(axis=0) == pytest.approx([0.2, -0.3])
 
@@ -73,3 +74,21 @@ def test_names_stay_text_in_a_figure(hostile):
     svg = figures.render(figures.by_arm(hostile["=1+1"]), "svg").decode()
     for label in ("&lt;script&gt;x&lt;/script&gt;", r"$\frac{a$", r"a\x1b[2J\nb\x00", "_x", "酪秸"):
         assert f">{label}</text>" in svg
+
+
+def test_a_panel_goes_on_the_users_axes(board):
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert board.plot(ax=left) is board["uniform"].plot("margins", ax=right) is figure
+    assert [line.get_ydata()[-1] for line in left.lines] == [report.rounds.regret[-1] for report in board.values()]
+    assert [text.get_text() for text in right.get_legend().get_texts()] == ["old", "new"]
+    with pytest.raises(ie.InputError, match="did you mean 'margins'"):
+        board.plot("margin", ax=left)
+
+
+def test_margins_come_with_their_standard_errors(board):
+    rounds = board["sampled"].rounds
+    report = replace(board["sampled"], rounds=replace(rounds, gain_error=np.full_like(rounds.gain, 0.01)))
+    margins = report.to_frame("margins")
+    assert margins["margin_error"].tolist() == pytest.approx((0.01 / margins["chance"]).tolist())
+    assert panels.least_margins(report)[2][0, 0] == pytest.approx(0.01)

@@ -5,11 +5,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from rich.console import Console
 
 import incentive_env as ie
-from incentive_env.reporting.scores import interval_text, percent
+from incentive_env.reporting.formatting import interval_text, percent
 from incentive_env.results.report import Violation
 
 
@@ -61,8 +62,9 @@ def test_no_number_is_cut_at_any_width(board, width):
 
 
 def test_each_policy_has_one_line_in_80_columns(board):
-    lines = [line.split() for line in str(board).splitlines()]
-    assert ["uniform", "1.091", "exact", "1.691", "50.0%", "not-bic", "+0.591"] in lines
+    uniform = replace(board["uniform"], subsidy=ie.Interval.exactly(0.0004))
+    lines = printed(replace(board, reports={**board.reports, "uniform": uniform}), 80).splitlines()
+    assert ["uniform", "1.091", "exact", "1.691", "50.0%", "0.0004", "not-bic", "+0.591"] in map(str.split, lines)
     assert "broken failed: it returned NaN" in str(board)
 
 
@@ -90,3 +92,37 @@ board = ie.load_results({str(stored)!r})
 str(board), board.summary(), board.explain()
 assert not {{"pandas", "matplotlib"}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_every_untried_arm_is_named():
+    arms = {"a": "beta(60,40)", "b": "beta(59,41)"} | {f"weak {number}": "beta(1,9)" for number in range(6)}
+    for method, words in (("exact", "Never tried"), ("sampled", "Not tried in any sampled world")):
+        text = ie.evaluate("greedy", ie.Instance(arms, 3), method=method, worlds=100, workers=1).explain()
+        assert all(f'"weak {number}"' in text.partition(words)[2] for number in range(6))
+        assert '"b" (arm 1) has been tried in' in text
+
+
+def test_a_samples_last_first_pull_is_not_passed_off_as_the_sample_complexity(board):
+    explored = np.ones_like(board["sampled"].rounds.explored)
+    explored[:4, 1] = 0.5
+    rounds = replace(board["sampled"].rounds, explored=explored)
+    sampled = replace(board["sampled"], rounds=rounds, all_explored_by=5, exact_through=0)
+    assert "After round 5, every arm has been tried in each of these 400 worlds. This is not its" in sampled.explain()
+    assert sampled.summary()["all_explored_by"] is None
+    assert sampled.to_frame()["all_explored_by"].isna().all()
+    assert replace(board["greedy"], all_explored_by=5).summary()["all_explored_by"] == 5
+
+
+def test_all_who_tie_are_named_and_share_a_rank(board):
+    def ranked(**reports):
+        return ie.Leaderboard(board.setting, reports)
+
+    greedy, uniform = board["greedy"], board["uniform"]
+    assert "All 3 policies tie." in str(ranked(a=greedy, b=greedy, c=greedy))
+    some = ranked(a=greedy, b=greedy, c=greedy, d=uniform)
+    assert "a, b and c tie for the lowest regret." in str(some)
+    assert some.to_frame()["rank"].tolist() == [1, 1, 1, 4]
+
+
+def test_an_interval_formats_as_its_mean():
+    assert (f"{ie.Interval(1.234, 1, 2):.2f}", float(ie.Interval(1.5, 1, 2))) == ("1.23", 1.5)
