@@ -60,15 +60,16 @@ class Inquiry:
         self._start.extend(_rounds_of(doubts)[-1])
         self.violation = self._first_violation()
 
-        spent, repeats = 0.0, 0
+        # The worlds triple at each step, and the earliest doubts come first.
+        spent, played = 0.0, sampler.worlds
         while (doubtful := _rounds_of(self._doubts(_CONVINCING))).size:
             rounds = int(doubtful[doubtful < doubtful[0] + EARLY_ROUNDS][-1])
-            affordable = early_worlds(sampler, rounds) / sampler.worlds
-            more = int(min(max(repeats, 2), (1 - spent) * affordable))
-            if more < 1:
+            affordable = early_worlds(sampler, rounds)
+            more = int(min(2 * played, (1 - spent) * affordable))
+            if more < sampler.worlds:
                 return
-            self._sample.add(sampler.play_obeyed(rounds, [f"score/{repeats + one}/again" for one in range(more)]))
-            spent, repeats = spent + more / affordable, repeats + more
+            self._sample.add(sampler.play_obeyed(rounds, more, f"score+again{played}"))
+            spent, played = spent + more / affordable, played + more
             self.violation = self._first_violation() or self.violation
 
     def _doubts(self, errors: float) -> Flags:

@@ -53,8 +53,7 @@ def evaluate(
     Returns:
         The policy's regret, the verdict on whether it is BIC, and the rest of its report.
     """
-    instance, method = load_scenario(instance), one_of("method", method, METHODS)
-    instance = instance if horizon is None else instance.replace(horizon=horizon)
+    instance, method = load_scenario(instance, horizon), one_of("method", method, METHODS)
     worlds, seed, workers = check_settings(worlds, seed, workers)
     trial, label = Trial.of(make_policy(policy), instance, actual_population, actual_arms), label_of(policy)
     trial.policy.check(instance)
@@ -99,7 +98,7 @@ def audit_only(policy: Policy, instance: Instance, worlds: int | None, seed: int
             exact_pass.play(math.inf, exact_pass.played + 1)
         return exact_pass.violation
     with Sampler(trial, worlds, seed, joblib.cpu_count(), thorough=False) as sampler:
-        return sampler.first_violation(sampler.play_obeyed(instance.horizon, ["check"]))
+        return sampler.first_violation(sampler.play_obeyed(instance.horizon, worlds, "check"))
 
 
 def check_settings(worlds: int, seed: int, workers: int | None) -> tuple[int, int, int]:

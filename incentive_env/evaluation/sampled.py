@@ -95,7 +95,7 @@ def _audit_pass(sampler: Sampler) -> tuple[Sample, Outcome]:
 
         sample = sampler.play_together(obey_and_pay, horizon, sampler.worlds, audited=True, shuffled=False)[0]
     else:
-        sample = sampler.play_obeyed(horizon)
+        sample = sampler.play_obeyed(horizon, sampler.worlds)
 
     responses, heard = np.repeat(sampler.obeying[:, None], horizon, axis=1), given(sampler, sample)
     outcome = sampler.outcome(

@@ -25,6 +25,10 @@ from incentive_env.support.progress import progress
 
 # Given the rounds played and that round's tallies (by view), the responses [M, K] and the payments [K].
 ResponseRule = Callable[[int, Floats], tuple[Ints, Floats]]
+# The purpose that names a list of worlds, and a span of that list.
+_Part = tuple[str, tuple[int, int]]
+
+_LARGE_ROLLOUT = 20_000
 
 
 class Sampler:
@@ -37,7 +41,7 @@ class Sampler:
         self.views, self.payments = Views(trial), trial.fixed_payments()
         #: The responses [M, K] of the audit's pass.
         self.obeying = np.tile(np.arange(trial.instance.num_arms), (len(trial.agents), 1))
-        # The next three are by Bayesian type. Payments that follow need have no bound on what they make possible.
+        # The next three are by Bayesian type.
         self.outlooks = {place: outlook(trial.met, one, self.payments) for place, one in trial.bayesians.items()}
         self.estimators = {place: make_estimator(one) for place, one in self.outlooks.items()}
         rate = FALSE_ALARM_RATE / max(len(self.outlooks), 1)
@@ -51,21 +55,28 @@ class Sampler:
         self._stopped.set()
         self._pool.shutdown(cancel_futures=True)
 
-    def play_obeyed(self, rounds: int, purposes: Sequence[str] = ("score",)) -> Sample:
-        """The audit's pass over the first `rounds`, in `worlds` worlds for each of the `purposes`."""
-        return self._play_apart([self.obeying] * rounds, purposes, audited=True, replay=0)
+    def play_obeyed(self, rounds: int, worlds: int, purpose: str = "score") -> Sample:
+        """The audit's pass over the first `rounds`. Each `purpose` names other worlds."""
+        # Far more worlds than the run's own are played a part at a time, even by a policy that needs them together.
+        most = max(self.worlds, _LARGE_ROLLOUT)
+        parts = [
+            (f"{purpose}+{first}" if first else purpose, span)
+            for first in range(0, worlds, most)
+            for span in rollout_spans(self.trial.policy, self.trial.instance, min(most, worlds - first))
+        ]
+        return self._play_apart([self.obeying] * rounds, parts, audited=True, replay=0)
 
     def play_table(self, responses: Ints) -> Sample:
         """Agents follow the table `responses` [M, T, K]."""
+        parts = [("score", span) for span in rollout_spans(self.trial.policy, self.trial.instance, self.worlds)]
         rows = list(np.ascontiguousarray(responses.swapaxes(0, 1)))
-        return self._play_apart(rows, ("score",), audited=False, replay=next(self._replays))
+        return self._play_apart(rows, parts, audited=False, replay=next(self._replays))
 
-    def _play_apart(self, responses: Sequence[Ints], purposes: Sequence[str], audited: bool, replay: int) -> Sample:
-        """With the responses known, worlds do not affect each other, and each rollout runs to the end alone."""
-        spans, rounds = rollout_spans(self.trial.policy, self.trial.instance, self.worlds), len(responses)
-        parts = [(purpose, span) for purpose in purposes for span in spans]
+    def _play_apart(self, responses: Sequence[Ints], parts: Sequence[_Part], audited: bool, replay: int) -> Sample:
+        """With the responses known, worlds do not affect each other, and each part runs to the end alone."""
+        rounds = len(responses)
 
-        def play(part: tuple[str, tuple[int, int]]) -> Sample:
+        def play(part: _Part) -> Sample:
             sample, recorder = Sample(self.trial, self.views, rounds), self._recorder(*part, audited, replay)
             for played in range(rounds):
                 if self._stopped.is_set():

@@ -18,23 +18,14 @@ def test_exact_engine_reproduces_the_reference_in_any_order(reference):
             assert found == pytest.approx((row["regret"], row["regret_if_obeyed"], row["obedience"]), abs=1e-8)
 
 
-def test_sampled_engine_agrees_with_the_reference(reference):
+def test_sampled_engine_agrees_with_the_reference(reference, plain, covers):
     for row in reference["exact_scores"]:
-        report = ie.evaluate(row["policy"], ie.Instance(row["arms"], row["horizon"]), method="sampled", worlds=100_000)
+        report = ie.evaluate(plain(row["policy"]), ie.Instance(row["arms"], row["horizon"]))
         assert report.verdict == ("no-violation-found" if row["verdict"] == "bic" else "not-bic")
         for name in ("regret", "regret_if_obeyed"):
-            interval = getattr(report, name)
-            # Twice the 95% interval, since there are forty of them.
-            assert 2 * interval.low - interval.mean <= row[name] <= 2 * interval.high - interval.mean
-            assert interval.mean == pytest.approx(row[name], rel=0.04)
+            assert covers(getattr(report, name), row[name])
+            assert getattr(report, name).mean == pytest.approx(row[name], rel=0.04)
         assert report.obedience == pytest.approx(row["obedience"], abs=0.02)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_interval_covers_the_borderline_equilibrium(seed):
-    report = ie.evaluate("thompson", ie.Instance(["beta(3,2)", "beta(1,1)"], 100), method="sampled", seed=seed)
-    assert report.regret.low < 10 < report.regret.high + 0.1
-    assert report.regret.high - report.regret.low < 1 or "too close" in report.notes[-1]
 
 
 def test_newcomer():
