@@ -4,10 +4,10 @@ import incentive_env as ie
 
 
 def optimist(history, bonus):
-    return (history.mean + bonus * history.std).argmax(axis=1) if history.round > 1 else history.mean.argmax(axis=1)
+    return (history.mean + bonus * history.std).argmax(axis=1)
 
 
-bonuses = ie.Grid(optimist, bonus=[0, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1])
-study = ie.sweep([bonuses, "optimal"], [ie.Grid("newcomer", horizon=[40])], worlds=5000)
+bonuses = ie.Grid(optimist, bonus=[0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7])
+study = ie.sweep([bonuses, "optimal"], ["newcomer"], horizon=40)
 study.plot("bonus").savefig("tuning.pdf")
 print(study.to_latex("tuning.tex"))

@@ -60,6 +60,7 @@ def sweep(
     scenarios: Mapping[str, Scenario | Grid] | Iterable[Scenario | Grid] | Scenario | Grid = (DEFAULT_SCENARIO,),
     seeds: Iterable[int] = (0,),
     *,
+    horizon: int | None = None,
     actual_population: PopulationForm | None = None,
     actual_arms: object = None,
     worlds: int = DEFAULT_WORLDS,
@@ -76,7 +77,8 @@ def sweep(
         policies: As in `compare`. A `Grid` varies a policy's arguments.
         scenarios: A list, or a mapping from names, of instances, scenario names, scenario files, and `Grid`s of them.
         seeds: Each decides one set of worlds.
-        actual_population: As in `compare`, for every scenario whose `Grid` does not vary it.
+        horizon: As in `compare`, for every scenario whose `Grid` does not vary it.
+        actual_population: Likewise.
         actual_arms: Likewise.
         worlds: As in `compare`.
         method: As in `compare`.
@@ -91,7 +93,7 @@ def sweep(
     if not seeds or len(set(seeds)) < len(seeds):
         raise InputError(f"give at least one seed, and each only once, not {seeds}")
     players, places = named_policies(policies), named("scenario", scenarios, _scenario_name)
-    situations = {name: _situation(entry, actual_population, actual_arms) for name, entry in places.items()}
+    situations = {name: _situation(entry, horizon, actual_population, actual_arms) for name, entry in places.items()}
     cases = [Case(name, *situation, seed) for name, situation in situations.items() for seed in seeds]
     boards = score_all(players, cases, worlds=worlds, method=method, workers=workers, store=store, on_progress=progress)
     by_key = {(case.name, case.seed): board for case, board in zip(cases, boards, strict=True)}
@@ -140,11 +142,13 @@ def _scenario_name(scenario: Scenario) -> str:
     return fspath(scenario) if isinstance(scenario, str | PathLike) else repr(scenario)
 
 
-def _situation(entry: Entry, population: PopulationForm | None, arms: object) -> tuple[Instance, Departure]:
+def _situation(
+    entry: Entry, horizon: int | None, population: PopulationForm | None, arms: object
+) -> tuple[Instance, Departure]:
     """What a policy plans for, and what it meets."""
     changes = {one_of("setting", name, _GRID_SETTINGS): value for name, value in entry.arguments.items()}
     departure = Departure(changes.pop("actual_population", population), changes.pop("actual_arms", arms))
-    instance = load_scenario(entry.base)
+    instance = load_scenario(entry.base, horizon)
     return instance.replace(**changes) if changes else instance, departure
 
 

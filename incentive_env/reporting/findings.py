@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from incentive_env.reporting.formatting import estimate_text, listed, percent, regret_format, shortened, visible_format
+from incentive_env.reporting.formatting import amount_format, estimate_text, listed, percent, regret_format, shortened
 from incentive_env.reporting.summary import has_exact_regret, is_exact_through, sample_complexity
 from incentive_env.results.report import DEFAULT_POPULATION, ReportData, Setting, Violation
 from incentive_env.support.printable import printable
@@ -66,14 +66,13 @@ def _obedience_by_type(report: ReportData) -> list[str]:
 
 
 def _payments(report: ReportData) -> list[str]:
-    form = regret_format([report])
     templates = [
         (report.paid, "It pays agents {} in all, which regret does not count."),
         (report.subsidy if report.paid is None else None, "A subsidy of {} in all would make it BIC."),
         (report.compensation, "If the history were public, agents would need {} in compensation."),
     ]
     sentences = [
-        template.format(estimate_text(amount, visible_format(amount.mean, form)))
+        template.format(estimate_text(amount, amount_format(amount.mean)))
         for amount, template in templates
         if amount is not None and amount.mean > 0
     ]

@@ -18,6 +18,13 @@ def regret_format(reports: Iterable[ReportData]) -> str:
     return f"z,.{max(2 - math.floor(math.log10(smallest)), 2 if smallest < 100 else 1 if smallest < 1000 else 0)}f"
 
 
+def amount_format(amount: float) -> str:
+    """For one number on its own: three digits, or every digit before the point."""
+    if amount == 0:
+        return ".0f"
+    return ".1e" if abs(amount) < 1e-4 else f",.{max(2 - math.floor(math.log10(abs(amount))), 0)}f"
+
+
 def visible_format(value: float, form: str) -> str:
     """`form`, unless that would show `value` as zero."""
     if value == 0:

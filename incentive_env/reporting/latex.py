@@ -4,7 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from incentive_env.reporting.formatting import half_width, is_lopsided, percent, regret_format, visible_format
+from incentive_env.reporting.formatting import (
+    amount_format,
+    half_width,
+    is_lopsided,
+    percent,
+    regret_format,
+    visible_format,
+)
 from incentive_env.reporting.studies import AnyResults, StressData, SweepData
 from incentive_env.reporting.summary import as_board
 from incentive_env.results.report import Interval, ReportData
@@ -55,7 +62,7 @@ def _score_columns(reports: Sequence[ReportData]) -> Columns:
     form = regret_format(reports)
 
     def payment(amount: Interval | None) -> str:
-        return "" if amount is None else f"${_estimate(amount, visible_format(amount.mean, form))}$"
+        return "" if amount is None else f"${_estimate(amount, amount_format(amount.mean))}$"
 
     entries: dict[str, Callable[[ReportData], str]] = {
         "regret": lambda report: f"${_estimate(report.regret, form)}$",

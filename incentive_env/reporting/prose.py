@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from incentive_env.reporting.findings import findings
-from incentive_env.reporting.formatting import listed, regret_format, shortened
+from incentive_env.reporting.formatting import amount_format, listed, regret_format, shortened
 from incentive_env.reporting.studies import AS_PLANNED, StressData
 from incentive_env.reporting.summary import is_tie, settings_of
 from incentive_env.results.report import DEFAULT_POPULATION, Arms, Board, ReportData, Results, Setting
@@ -126,13 +126,10 @@ def _lead(board: Board) -> list[str]:
         unranked = [f"Too close to them to rank: {listed(close)}."] if close else []
         return [f"{leaders} tie for the lowest regret.", *unranked]
     second, lead = next((shortened(name), gap) for name, gap in behind.items())
-    interval = "" if lead.low == lead.high else f" (95% interval {lead.low:.3g} to {lead.high:.3g})"
+    form = amount_format(lead.mean)
+    interval = "" if lead.low == lead.high else f" (95% interval {lead.low:{form}} to {lead.high:{form}})"
     if close == [second]:
-        return [f"{leaders} and {second} are too close to rank: they differ by {lead.mean:.3g}{interval}."]
+        return [f"{leaders} and {second} are too close to rank: they differ by {lead.mean:{form}}{interval}."]
     if close:
         return [f"{listed([leaders, *close])} are too close to rank."]
-    return [f"{leaders} has the lowest regret, {_three_digits(lead.mean)} below {second}{interval}."]
-
-
-def _three_digits(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return [f"{leaders} has the lowest regret, {lead.mean:{form}} below {second}{interval}."]

@@ -80,7 +80,10 @@ def _draw(axes: Axes, series: dict[tuple[str, str], _Series], y: str) -> Legend:
         else:
             # Categories have no order, so their points stand side by side and are not joined.
             offset = 0.7 * ((index + 0.5) / len(points) - 0.5)
-            handle = _markers(axes, {places.index(x) + offset: by_x[x] for x in by_x}, style | {"linestyle": "none"})
+            placed = {places.index(x) + offset: point for x, point in by_x.items()}
+            handle = _markers(axes, placed, style | {"linestyle": "none"})
+            heights = [point.score.mean for point in placed.values()]
+            axes.bar(list(placed), heights, 0.6 / len(points), color=style["color"], alpha=0.25, linewidth=0)
         legend.append((f"{policy}, {scenario}" if len(scenarios) > 1 else policy, handle))
     everything = [point for by_x in points.values() for point in by_x.values()]
     if any(point.violated for point in everything):
@@ -124,7 +127,7 @@ def _number_axis(axes: Axes, places: list[float]) -> None:
 
 
 def _category_axis(axes: Axes, places: list[object]) -> None:
-    labels = [textwrap.fill(shortened(str(place)), max(80 // len(places), 10)) for place in places]
+    labels = [textwrap.fill(shortened(str(place)), max(90 // len(places), 12)) for place in places]
     axes.set_xticks(range(len(places)), labels, parse_math=False, usetex=False)
     axes.set_xticks(np.arange(len(places) - 1) + 0.5, minor=True)
     axes.set_xlim(-0.5, len(places) - 0.5)

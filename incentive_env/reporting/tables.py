@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from incentive_env.reporting.formatting import (
+    amount_format,
     estimate_text,
     half_width,
     interval_text,
     percent,
     regret_format,
-    visible_format,
 )
 from incentive_env.reporting.studies import StressData
 from incentive_env.reporting.summary import has_exact_regret
@@ -30,7 +30,7 @@ def score_table(board: Board) -> TextTable:
     form, optimum = regret_format(board.values()), board.optimum
 
     def payment(amount: Interval | None) -> str:
-        return "" if amount is None else format(amount.mean, visible_format(amount.mean, form))
+        return "" if amount is None else format(amount.mean, amount_format(amount.mean))
 
     columns: dict[str, Callable[[ReportData], str]] = {
         REGRET: lambda report: format(report.regret.mean, form),

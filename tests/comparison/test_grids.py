@@ -1,5 +1,9 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import incentive_env as ie
@@ -80,3 +84,16 @@ def test_a_sweep_is_saved_whole(study, tmp_path):
 def test_a_bad_grid_gets_a_message(arguments, cause):
     with pytest.raises(ie.InputError, match=cause):
         ie.sweep(*arguments())
+
+
+def test_the_tuning_example_is_short_and_gives_a_figure_and_a_table_with_error_bars(tmp_path, monkeypatch):
+    example = Path(__file__).parents[2] / "examples" / "tune_a_policy.py"
+    assert len(example.read_text().splitlines()) <= 15
+    monkeypatch.chdir(tmp_path)
+    study = runpy.run_path(str(example))["study"]
+    pyplot.close("all")
+    assert (tmp_path / "tuning.pdf").read_bytes().startswith(b"%PDF")
+    regret = study["newcomer", 0]["optimist(bonus=0.3)"].regret
+    assert (
+        rf"optimist & 0.3 & ${regret:.2f} \pm {regret.high - regret.mean:.2f}$" in (tmp_path / "tuning.tex").read_text()
+    )

@@ -64,7 +64,7 @@ def test_no_number_is_cut_at_any_width(board, width):
 def test_each_policy_has_one_line_in_80_columns(board):
     uniform = replace(board["uniform"], subsidy=ie.Interval.exactly(0.0004))
     lines = printed(replace(board, reports={**board.reports, "uniform": uniform}), 80).splitlines()
-    assert ["uniform", "1.091", "exact", "1.691", "50.0%", "0.0004", "not-bic", "+0.591"] in map(str.split, lines)
+    assert ["uniform", "1.091", "exact", "1.691", "50.0%", "0.000400", "not-bic", "+0.591"] in map(str.split, lines)
     assert "broken failed: it returned NaN" in str(board)
 
 
