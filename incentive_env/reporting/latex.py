@@ -1,6 +1,7 @@
 """Results as a LaTeX `tabular`, with the rules of the `booktabs` package."""
 
 import re
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ from incentive_env.support.printable import printable
 
 Columns = list[tuple[str, list[str]]]
 
+_WIDEST_HEADER = 10
 _ESCAPES = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -53,9 +55,15 @@ def escape(text: str) -> str:
 
 def _tabular(labels: Columns, numbers: Columns) -> str:
     headers, columns = zip(*labels, *numbers, strict=True)
-    heading, *rows = (" & ".join(row) + r" \\" for row in (map(escape, headers), *zip(*columns, strict=True)))
+    heading, *rows = (" & ".join(row) + r" \\" for row in (map(_header, headers), *zip(*columns, strict=True)))
     begin = rf"\begin{{tabular}}{{{'l' * len(labels)}{'r' * len(numbers)}}}"
     return "\n".join([begin, r"\toprule", heading, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _header(text: str) -> str:
+    """A long one is stacked, to keep the table within a page's width."""
+    lines = [escape(line) for line in textwrap.wrap(text, _WIDEST_HEADER, break_long_words=False)]
+    return "".join(lines) if len(lines) < 2 else "\\shortstack[r]{" + "\\\\".join(lines) + "}"
 
 
 def _score_columns(reports: Sequence[ReportData]) -> Columns:

@@ -199,7 +199,7 @@ def _label_shares(axes: Axes, title: str) -> None:
 def _label_margins(axes: Axes, title: str, reports: Sequence[ReportData]) -> None:
     if any(report.violation for report in reports):
         key = "\N{MULTIPLICATION SIGN} first violation"
-        axes.set_title(key, loc="right", fontsize="medium", color="dimgrey")
+        axes.text(0.99, 0.02, key, transform=axes.transAxes, ha="right", va="bottom", color="dimgrey")
     axes.axhline(0, color="black", linewidth=0.8, zorder=1.8)
     view = "if all obey" if all(map(_has_plain_agents, reports)) else "as agents see it"
     axes.set_title(f"{title} {view} (BIC needs ≥ 0)", loc="left")

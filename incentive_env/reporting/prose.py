@@ -32,7 +32,8 @@ def heading(results: Results) -> str:
 
 def arm_list(names: tuple[str, ...], arms: Arms) -> str:
     if isinstance(arms, dict):
-        return f"{_first_few(map(shortened, names))} ~ {shortened(joint_prior_text(arms), _LONGEST_FORM)}"
+        prior = text if len(text := joint_prior_text(arms)) <= _LONGEST_FORM else f"{printable(arms['kind'])}(...)"
+        return f"{_first_few(map(shortened, names))} ~ {prior}"
     return _first_few(f"{shortened(name)} ~ {shortened(prior)}" for name, prior in zip(names, arms, strict=True))
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 
 from incentive_env.reporting.formatting import shortened
@@ -92,6 +93,7 @@ def _draw(axes: Axes, series: dict[tuple[str, str], _Series], y: str) -> Legend:
     axes.set_ylabel(y.replace("_", " "))
     if _spans_decades([point.score.mean for point in everything]):
         axes.set_yscale("log")
+        _plain_numbers(axes.yaxis)
     return legend
 
 
@@ -124,6 +126,7 @@ def _level(axes: Axes, point: _Point, style: dict[str, Any]) -> Line2D:
 def _number_axis(axes: Axes, places: list[float]) -> None:
     if _spans_decades(places):
         axes.set_xscale("log")
+        _plain_numbers(axes.xaxis)
 
 
 def _category_axis(axes: Axes, places: list[object]) -> None:
@@ -134,6 +137,12 @@ def _category_axis(axes: Axes, places: list[object]) -> None:
     axes.tick_params(axis="x", which="both", length=0)
     axes.grid(False, axis="x")
     axes.grid(True, axis="x", which="minor")
+
+
+def _plain_numbers(axis: Axis) -> None:
+    """Powers of ten would be formulas, which these figures do not parse."""
+    axis.set_major_formatter("{x:,.10g}")
+    axis.set_minor_formatter("")
 
 
 def _spans_decades(values: list[float]) -> bool:

@@ -10,7 +10,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import incentive_env as ie
 from incentive_env.reporting.storage import write_results
 
-VERSION_1 = Path(__file__).with_name("results_v1.json")
+SAMPLES = Path(__file__).parent
+VERSION_1 = SAMPLES / "results_v1.json"
 
 
 def contents(report):
@@ -48,6 +49,33 @@ def test_version_1_opens():
     assert board["uniform"].regret.mean == pytest.approx(3 / 11)
     assert board["uniform"].rounds.margin[0, 1, 0] == pytest.approx(-0.1)
     assert board["greedy"].world_regret.mean() == board["greedy"].regret.mean
+
+
+def test_version_1_keeps_every_field_that_it_had():
+    """The summary beside the file is what the release that wrote it printed."""
+    report = ie.load_results(SAMPLES / "report_v1.json")
+    then, now = json.loads((SAMPLES / "report_v1_summary.json").read_text()), report.summary()
+    # A sample's last first pull stays in the report, but is no longer offered as the sample complexity.
+    assert report.all_explored_by == then.pop("all_explored_by") is not None
+    for name, value in then.items():
+        assert ({key: now[name][key] for key in value} if isinstance(value, dict) else now[name]) == value
+    assert (report.subsidy, report.rounds.margin_error, report.obedience_by_type) == (None, None, (report.obedience,))
+    assert report.responses.tolist() == [report.response.tolist()]
+    assert report.to_frame("margins")["margin_error"].isna().all()
+    assert "subsidy" not in str(report) + report.to_latex()
+
+
+def test_version_2_opens():
+    sweep = ie.load_results(SAMPLES / "results_v2.json")
+    board = sweep["mixed(batch=2)", 0]
+    assert (board.setting.arms["kind"], board.setting.batch) == ("mixture", 2)
+    assert board.setting.actual_population == ("bayesian(share=0.5)", "trusting(share=0.5)")
+    # In the only round, half are told the arm that is worse by 0.1, and only the trusting half of those pull it.
+    report = board["epsilon-greedy(epsilon=1)"]
+    assert (report.obedience_by_type, report.responses.tolist()) == ((0.5, 1), [[[0, 0]], [[0, 1]]])
+    assert (report.regret.mean, report.subsidy.mean) == pytest.approx((2 * (0.1 + 0.1 / 4), 2 * 0.1 / 2))
+    assert board["paid(uniform)"].rounds.payment[0].tolist() == pytest.approx([0, 0.1])
+    assert sweep.to_frame()["epsilon"].max() == 1
 
 
 @pytest.mark.parametrize(
