@@ -25,6 +25,8 @@ _MOST_PASSES = 100
 # A gain's target is this share past its buffer, and any gain within that distance of the target will do.
 _AIM = 0.15
 _MOST_MULTIPLIERS = 256
+# An arm's multipliers stop growing at this many times what starts to overrule the policy.
+_LARGEST = 3000.0
 # The curvature and the scores' unit are estimated from at most about this many numbers.
 _CURVATURE_CELLS, _UNIT_CELLS = 400_000, 200_000
 _DAMPING_FACTORS = ((0.6, 0.25), (0.2, 1.0), (-np.inf, 5.0))
@@ -85,11 +87,12 @@ class Solver:
             trailing = trail.chance.max(axis=0)
             worth_it = (trailing > self._buffer.negligible) | (trailing > 0) & multipliers.any(axis=(0, 2))
             short = (excess < -near) & worth_it[:, None]
-            if not (short | (excess > near) & (multipliers > 0)).any():
+            # Ties can hold an arm short at any multiplier, since they add recommendations and no gain.
+            given_up = multipliers.sum(axis=(0, 2)) > _LARGEST * self._modest
+            unsettled = ((short & ~given_up[:, None]) | (excess > near) & (multipliers > 0)).any(axis=(0, 2))
+            if not unsettled.any():
                 break
             if (hopeless := self._hopeless(multipliers * short.any(axis=(0, 2))[:, None])).any():
-                proof = multipliers[:, hopeless]
-                self._guess[:, hopeless] = self._modest * proof / proof.sum(axis=(0, 2), keepdims=True)
                 self.close(hopeless)
                 continue
             # If all targets could be met together, f would never fall below minus the largest penalty.
@@ -98,11 +101,15 @@ class Solver:
             # Each constraint's scale. It falls slowly, since a step that went too far leaves nothing to measure.
             squares = np.maximum(moments.squares, (buffer / self._buffer.error) ** 2)
             self._squares = np.maximum(squares, self._squares / 10) + 1e-280
-            self._step(self._constraints_to_move(np.where(short, excess / np.sqrt(self._squares), 0)), excess, target)
+            shortfall = np.where(short, excess / np.sqrt(self._squares), 0)
+            self._step(self._constraints_to_move(unsettled, shortfall), excess, target)
         self._guess[:, ~self.closed] = self.point.multipliers[:, ~self.closed]
 
     def close(self, arms: Flags) -> None:
-        """Close these `arms` [K] too."""
+        """Close these `arms` [K] too. The next round first tries the direction that their multipliers have now."""
+        total = self.point.multipliers.sum(axis=(0, 2))
+        had = arms & (total > 0)
+        self._guess[:, had] = self._modest * self.point.multipliers[:, had] / total[had, None]
         self._reset(self.closed | arms, self.point.multipliers)
 
     def _reset(self, closed: Flags, multipliers: Floats) -> None:
@@ -120,14 +127,17 @@ class Solver:
         )
         return Point(multipliers, probabilities, log_normaliser, *cases.moments(probabilities, self._leading))
 
-    def _constraints_to_move(self, shortfall: Floats) -> Ints:
-        """[P, 3]: those with a multiplier, and each type's worst one without for each arm, while there is room."""
+    def _constraints_to_move(self, arms: Flags, shortfall: Floats) -> Ints:
+        """[P, 3]: for these `arms`, those with a multiplier, and each type's worst one without, while there is room.
+
+        Other arms stand still, or their rounding errors could drown the progress of a rare one.
+        """
         moving = self.point.multipliers > 0
         without = np.where(moving, 0, shortfall)
         room = moving.sum(axis=2) < max(_MOST_MULTIPLIERS // max(int((~self.closed).sum()), 1), 2)
         type, told = np.nonzero((without.min(axis=2) < 0) & room)
         moving[type, told, without[type, told].argmin(axis=1)] = True
-        return np.argwhere(moving)
+        return np.argwhere(moving & arms[:, None])
 
     def _step(self, constraints: Ints, excess: Floats, target: Floats) -> None:
         """Move to a point with a lower f. Each multiplier is scaled by its constraint's root mean square."""
