@@ -34,6 +34,7 @@ _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     ".xz": lzma.open,
     ".zst": pa.input_stream,
 }
+_HINTS = {"json": "; for a record on each line, give --format jsonl", "jsonl": "; each line must be one whole record"}
 _DAMAGE = (ValueError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException, CalamineError)
 
 
@@ -57,7 +58,7 @@ def file_columns(path: Path, request: Request) -> list[Column]:
     except (OSError, LookupError) as error:
         raise InputError(getattr(error, "strerror", None) or str(error)) from None
     except _DAMAGE as error:
-        hint = "; for a record on each line, give --format jsonl" if format == "json" else ""
+        hint = _HINTS.get(format or "", "")
         raise InputError(f"it cannot be read as {format or suffix}: {error}{hint}") from None
     if format is None:
         problem = f"{suffix or 'it'} is none of the formats {', '.join(_SUFFIXES)}, and read as csv, {problem}"

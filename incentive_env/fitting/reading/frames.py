@@ -39,6 +39,8 @@ def json_columns(file: IO[str], request: Request, lines: bool) -> list[Column]:
     """JSON Lines if `lines`, and otherwise one list of records."""
     # By default pandas would turn ids that look like numbers into numbers.
     frame = pd.read_json(file, lines=lines, dtype=False, precise_float=True)
+    if frame.empty:
+        raise InputError("it is empty")
     return frame_columns(frame.set_axis(range(1, len(frame) + 1)), request.wanted, "record")
 
 
