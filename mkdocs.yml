@@ -21,6 +21,7 @@ nav:
       - claims.md
       - optimum.md
       - shield.md
+      - serving.md
   - Reinforcement learning:
       - environment.md
       - rl.md

@@ -29,3 +29,16 @@ def test_own_policy(output_of):
 def test_ppo_beats_greedy(output_of):
     regret = {name: float(value) for name, value in re.findall(r"(\w+): regret ([\d.]+)", output_of("train_ppo.py"))}
     assert regret["ppo"] < regret["greedy"]
+
+
+def test_serve_a_shield(output_of):
+    output = output_of("serve_a_shield.py")
+    assert "sequel" in output
+    assert "ratings moved a plan on" in output
+
+
+def test_knowledge_gradient(output_of):
+    rows = {line.split()[0]: line.split()[1:] for line in output_of("knowledge_gradient.py").splitlines() if line}
+    assert {"exact", "not-bic"} <= set(rows["alone"])
+    assert {"exact", "bic"} <= set(rows["shielded"])
+    assert float(rows["shielded"][0]) < float(rows["greedy"][0])
