@@ -14,6 +14,7 @@ nav:
   - Scoring:
       - harness.md
       - reports.md
+      - sweeps.md
       - commands.md
   - Policies:
       - policies.md

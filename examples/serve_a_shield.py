@@ -8,7 +8,7 @@ import incentive_env as ie
 from incentive_agents.shield import load_server, shielded_index
 
 # About five ratings are on their way at any time, so a round waits for five.
-instance = ie.Instance({"favourite": "beta(6,4)", "newcomer": "beta(1,1)"}, horizon=40, batch=5)
+instance = ie.Instance({"favourite": "beta(6,4)", "newcomer": "beta(1,1)"}, horizon=20, batch=5)
 server = shielded_index().fit(instance).serve(rng=0)
 
 # How many readers like each book. The shop does not know this.

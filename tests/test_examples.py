@@ -38,7 +38,9 @@ def test_serve_a_shield(output_of):
 
 
 def test_knowledge_gradient(output_of):
-    rows = {line.split()[0]: line.split()[1:] for line in output_of("knowledge_gradient.py").splitlines() if line}
-    assert {"exact", "not-bic"} <= set(rows["alone"])
-    assert {"exact", "bic"} <= set(rows["shielded"])
+    rows = {
+        line.split()[0]: line.split()[1:] for line in output_of("knowledge_gradient.py").splitlines() if "exact" in line
+    }
+    assert "not-bic" in rows["alone"]
+    assert "bic" in rows["shielded"]
     assert float(rows["shielded"][0]) < float(rows["greedy"][0])

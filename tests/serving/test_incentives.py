@@ -71,19 +71,19 @@ def test_past_the_horizon_it_is_greedy_on_all_that_it_knows():
 
 
 def test_after_a_refusal_the_shield_stops_asking(shield):
-    def explores(refuses):
-        server = shield.serve(0)
-        server.record(server.recommend(), 1, pulled=1 if refuses else None)
+    def explores(refuses, seed):
+        server, rng = shield.serve(seed), np.random.default_rng(seed)
+        server.record(server.recommend(), 0, pulled=1 if refuses else None)
         for _ in range(7):
             ticket = server.recommend()
             means = (np.array([2, 1]) + server.totals) / (np.array([3, 2]) + server.pulls)
-            if ticket.probability < 1 and np.ptp(means) > 1e-9:
+            if means[ticket.arm] < means.max() - 1e-9:
                 return True
-            server.record(ticket, 1)
+            server.record(ticket, rng.random() < 0.5)
         return False
 
-    assert explores(refuses=False)
-    assert not explores(refuses=True)
+    assert any(explores(False, seed) for seed in range(50))
+    assert not any(explores(True, seed) for seed in range(50))
 
 
 def test_an_unfitted_shield_is_not_served():

@@ -92,3 +92,13 @@ def test_a_damaged_file_is_named(shield, tmp_path, damage, message):
     path.write_text(damage(path.read_text()))
     with pytest.raises(ie.InputError, match=f"server.json: .*{message}"):
         load_server(path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_version_1_opens_with_its_open_tickets():
+    server = load_server(Path(__file__).with_name("server_v1.json"))
+    assert (server.names, server.pulls, server.totals) == (("old", "new café", "newer"), [3, 0, 0], [1, 0, 0])
+    server.record("2-0-0-2168163197-055d74e9d71c7c13d424bbfe", 1)
+    assert server.round == 2
+    server.record("4-1-0-2168163197-c20b58f961818d578abc04c8", 1)
+    assert (server.round, server.recommend().number) == (3, 5)

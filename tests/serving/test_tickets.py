@@ -91,7 +91,7 @@ def test_the_log_lists_every_ticket_with_its_probability():
 
 
 def test_threads_share_a_server():
-    server = Shield("thompson").fit(EQUAL.replace(batch=50)).serve()
+    server = Shield("greedy", worlds=500).fit(ie.Instance(["normal(0,1)"] * 2, 4, batch=50)).serve()
 
     def visit(number):
         ticket = server.recommend()

@@ -13,7 +13,6 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -22,6 +21,7 @@ import numpy as np
 from incentive_env.support.arrays import Floats
 from incentive_env.support.errors import InputError
 
+# number-plan-arm-run-signature
 _ID = re.compile(r"((\d{1,18})-(\d{1,9})-(\d{1,9})-(\d{1,10}))-([0-9a-f]{24})", re.ASCII)
 _COLUMN_TYPES = {"number": "q", "run": "q", "plan": "q", "arm": "q", "pulled": "q", "reward": "d", "counted": "b"}
 
@@ -75,8 +75,7 @@ class Offer(NamedTuple):
     names: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     """Consecutive tickets, from number `first` on, that are drawn with the same probabilities."""
 
     first: int
@@ -84,7 +83,6 @@ class Stretch:
     round: int | None
     probabilities: Sequence[float]
 
-    @cached_property
     def thresholds(self) -> list[float]:
         """A uniform number from [0, 1) picks the arm whose position is the count of thresholds that it reaches."""
         sums = list(accumulate(self.probabilities))
@@ -93,7 +91,17 @@ class Stretch:
 
 @dataclass
 class Ledger:
-    """Attributes are plain data, and `run_starts` maps each run to the number of its first ticket."""
+    """Issues tickets, verifies them, and keeps their ratings.
+
+    Attributes:
+        seed: Of the stream that draws the arms.
+        key: Signs tickets. It never comes from the seed, so servers with one seed still refuse each other's tickets.
+        issued: The number of tickets so far.
+        run_starts: For each run, the number of its first ticket and its random mark.
+        offers: The arms of each plan.
+        stretches: The probabilities, each time that they changed.
+        ratings: A column for each field of `Rating`.
+    """
 
     seed: int
     key: str = field(default_factory=lambda: secrets.token_hex(16))
@@ -110,6 +118,7 @@ class Ledger:
         self._stream = np.random.PCG64(self.seed).advance(self.issued)
         self._rated = set(map(_identity, self.ratings["number"], self.ratings["run"]))
         self._signers = [self._signer(offer) for offer in self.offers]
+        self._thresholds = self.stretches[-1].thresholds() if self.stretches else []
 
     def begin_plan(self, offer: Offer) -> None:
         self.offers.append(offer)
@@ -120,10 +129,11 @@ class Ledger:
         plan, last = len(self.offers) - 1, self.stretches[-1] if self.stretches else None
         if last is None or (last.plan, last.round, last.probabilities) != (plan, round, probabilities):
             self.stretches.append(Stretch(self.issued, plan, round, probabilities))
+            self._thresholds = self.stretches[-1].thresholds()
 
     def issue(self) -> Ticket:
         stretch, number = self.stretches[-1], self.issued
-        arm = bisect_right(stretch.thresholds, _uniform(self._stream.random_raw()))
+        arm = bisect_right(self._thresholds, _uniform(self._stream.random_raw()))
         self.issued += 1
         text = f"{number}-{stretch.plan}-{arm}-{self._run}"
         name, id = self.offers[-1].names[arm], f"{text}-{self._signature(stretch.plan, text)}"
@@ -135,9 +145,11 @@ class Ledger:
         if not isinstance(id, str):
             raise InputError(f"record takes the ticket that recommend() returned, or its id, not {ticket!r:.80}")
         parts = _ID.fullmatch(id)
-        number, plan, arm, run = map(int, parts.groups()[1:5]) if parts else (0, 0, 0, 0)
-        if not (parts and plan < len(self.offers) and hmac.compare_digest(parts[6], self._signature(plan, parts[1]))):
-            raise InputError(f"ticket {id!r:.80} is another server's, or has been altered")
+        if parts is None:
+            raise InputError(f"{id!r:.80} is not a ticket's id")
+        number, plan, arm, run = map(int, parts.group(2, 3, 4, 5))
+        if plan >= len(self.offers) or not hmac.compare_digest(parts[6], self._signature(plan, parts[1])):
+            raise InputError(f"ticket {id!r} is another server's, or has been altered")
         if isinstance(ticket, Ticket) and ticket.arm != arm:
             raise InputError(f"ticket {id!r} has been altered: to record another arm than it told, give `pulled`")
         if _identity(number, run) in self._rated:
@@ -173,7 +185,7 @@ class Ledger:
             "issued": self.issued,
             "run_starts": list(self.run_starts),
             "offers": [offer._asdict() for offer in self.offers],
-            "stretches": [[x.first, x.plan, x.round, x.probabilities] for x in self.stretches],
+            "stretches": list(self.stretches),
             "ratings": {name: column.tolist() for name, column in self.ratings.items()},
         }
 

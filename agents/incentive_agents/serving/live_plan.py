@@ -5,7 +5,6 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from incentive_env.model.instance import Instance
-from incentive_env.policy.answers import as_probabilities, checked
 from incentive_env.policy.history import History
 from incentive_env.policy.interface import Policy, refresh_memory
 from incentive_env.simulation.worlds import Seen
@@ -41,7 +40,10 @@ class LivePlan:
         self._memory = self._policy.start(1)
         self._pulls = np.zeros((1, self.instance.num_arms), np.int64)
         self._totals = np.zeros((1, self.instance.num_arms))
-        self._last_rating = (-1, -1, 0.0)
+        self._told, self._pulled, self._reward = np.array([-1]), np.array([-1]), np.zeros(1)
+        # The shield sees these arrays through views that it cannot write to.
+        self._counts = read_only(self._pulls), read_only(self._totals)
+        self._last_rating = read_only(self._told), read_only(self._pulled), read_only(self._reward)
         self._ratings = self._refusals = 0
         self.round, self.is_open = 1, False
 
@@ -51,21 +53,18 @@ class LivePlan:
 
     def open_round(self) -> list[float]:
         """Ask the shield, once for the whole round, for each arm's probability."""
-        pulls, totals = read_only(self._pulls.copy()), read_only(self._totals.copy())
-        told, pulled, reward = (np.array([value]) for value in self._last_rating)
-        seen = Seen(pulls, totals, read_only(self.instance.beliefs.mean(pulls, totals)), told, pulled, reward)
+        seen = Seen(*self._counts, read_only(self.instance.beliefs.mean(*self._counts)), *self._last_rating)
         history = History.of(self.instance, self.round, seen, self._memory, self._rng, np.array([self._refusals]))
         refresh_memory(self._policy, history)
-        arms = self.instance.num_arms
-        answer = as_probabilities(checked(self._policy.probabilities(history), 1, arms, self.round), arms)
+        probabilities = np.asarray(self._policy.probabilities(history))[0].tolist()
         self._memory, self._ratings, self._refusals, self.is_open = history.memory, 0, 0, True
-        return cast(list[float], answer[0].tolist())
+        return cast(list[float], probabilities)
 
     def count(self, told: int, pulled: int, reward: float) -> None:
         """Take in a rating of the open round. The last of its batch closes it."""
         self._pulls[0, pulled] += 1
         self._totals[0, pulled] += reward
-        self._last_rating = told, pulled, reward
+        self._told[0], self._pulled[0], self._reward[0] = told, pulled, reward
         self._ratings += 1
         self._refusals += pulled != told
         if self._ratings == self.instance.batch:

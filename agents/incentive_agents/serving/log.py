@@ -51,7 +51,7 @@ def _with_draws(tickets: pd.DataFrame, ledger: Ledger, redraw: bool) -> pd.DataF
     edges = np.searchsorted(numbers, [*(stretch.first for stretch in ledger.stretches), ledger.issued])
     for stretch, rows in zip(ledger.stretches, map(slice, edges[:-1], edges[1:]), strict=True):
         if redraw:
-            arms[rows] = np.searchsorted(stretch.thresholds, uniforms[rows], side="right")
+            arms[rows] = np.searchsorted(stretch.thresholds(), uniforms[rows], side="right")
         plans[rows], rounds[rows] = stretch.plan, stretch.round or np.nan
         probabilities[rows] = np.take(stretch.probabilities, arms[rows])
     return tickets.assign(plan=plans, arm=arms, round=rounds, probability=probabilities)
