@@ -10,7 +10,7 @@ from incentive_env.support.errors import finite_number
 
 
 class Greedy(ScorePolicy):
-    """The best posterior mean. It is always BIC, and explores only by accident."""
+    """The best posterior mean. It is BIC for agents with its priors and no tastes, and explores only by accident."""
 
     exact = parallel = True
 
@@ -31,7 +31,11 @@ class Uniform(Policy):
 
 
 class EpsilonGreedy(Policy):
-    """A uniformly random arm with probability `epsilon`, and otherwise greedy."""
+    """A uniformly random arm with probability `epsilon`, and otherwise greedy.
+
+    Args:
+        epsilon: The probability of exploring, between 0 and 1.
+    """
 
     exact = parallel = True
 

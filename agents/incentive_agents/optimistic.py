@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from incentive_env.beliefs.counts import uniform_types
-from incentive_env.beliefs.families import NOISE
 from incentive_env.policy.history import History
 from incentive_env.policy.interface import ScorePolicy
 from incentive_env.support.arrays import Floats, Ints
@@ -16,13 +15,14 @@ class UCB(ScorePolicy):
     """UCB1 (Auer, Cesa-Bianchi and Fischer): average reward + sqrt(2 log(t) / pulls), unsampled arms first.
 
     That bonus suits rewards in [0, 1], whose noise is at most 1/2, so a Gaussian arm's is scaled by twice its noise.
+    Here t numbers the round's first agent. It ignores the priors, and so what one arm tells about another.
     """
 
     exact = parallel = True
 
     def scores(self, history: History) -> Floats:
-        noise, scores = history.instance.beliefs.families.arms[:, NOISE], np.empty(history.pulls.shape)
-        widths = math.sqrt(2 * math.log(history.round)) * np.where(noise > 0, 2 * noise, 1)
+        scales = np.array([1 if noise is None else 2 * noise for noise in history.instance.beliefs.noise])
+        widths, scores = math.sqrt(2 * math.log(_next_agent(history))) * scales, np.empty(history.pulls.shape)
         _upper_bounds(*uniform_types(history.pulls, history.totals), widths, scores)
         return scores
 
@@ -36,9 +36,16 @@ def _upper_bounds(pulls: Ints, totals: Floats, widths: Floats, bounds: Floats) -
 
 
 class BayesUCB(ScorePolicy):
-    """Bayes-UCB (Kaufmann, Cappe and Garivier): the posterior's 1 - 1/t quantile, and its median in round 1."""
+    """Bayes-UCB (Kaufmann, Cappe and Garivier): the posterior's 1 - 1/t quantile, and its median in round 1.
+
+    Here t numbers the round's first agent.
+    """
 
     exact = parallel = True
 
     def scores(self, history: History) -> Floats:
-        return history.quantile(1 - 1 / max(history.round, 2))
+        return history.quantile(1 - 1 / max(_next_agent(history), 2))
+
+
+def _next_agent(history: History) -> int:
+    return (history.round - 1) * history.instance.batch + 1

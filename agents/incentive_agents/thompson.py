@@ -7,11 +7,17 @@ from incentive_env.support.arrays import Floats, Ints
 
 
 class ThompsonSampling(Policy):
-    """Each arm with its posterior probability of being the best. From a cold start it is rarely BIC."""
+    """Each arm with its posterior probability of being the best. From a cold start it is rarely BIC.
+
+    It draws all the means from their joint posterior, and recommends the highest. In a batch it gives the
+    probabilities instead, so that each agent gets an independent draw.
+    """
 
     exact = parallel = True
 
-    def __call__(self, history: History) -> Ints:
+    def __call__(self, history: History) -> Ints | Floats:
+        if history.instance.batch > 1:
+            return self.probabilities(history)
         return best_arms(history.sample(), history.rng)
 
     def probabilities(self, history: History) -> Floats:

@@ -259,17 +259,35 @@ def grid_draws(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, cache: 
     return draws
 
 
+@lean_kernel
+def _weigh_atoms(grid: Floats, pulls: int, successes: float, weights: Floats) -> float:
+    """Fill in a discrete prior's posterior `weights`, and return their sum."""
+    peak, mass = _peak(grid, 0, weights.size, successes, pulls - successes)[0], 0.0
+    for atom in range(weights.size):
+        weights[atom] = _weight(grid, atom, successes, pulls - successes, peak)
+        mass += weights[atom]
+    return mass
+
+
+@kernel
+def atom_probabilities(grid: Floats, pulls: Ints, totals: Floats) -> Floats:
+    """A discrete prior's posterior in each of N states, [N, atoms]."""
+    weights = np.empty((pulls.size, grid.shape[1]))
+    for state in range(pulls.size):
+        mass = _weigh_atoms(grid, pulls[state], totals[state], weights[state])
+        for atom in range(grid.shape[1]):
+            weights[state, atom] /= mass
+    return weights
+
+
 @kernel
 def atom_draws(grid: Floats, pulls: Ints, totals: Floats, key: np.uint64) -> Floats:
     """One draw from a discrete prior's posterior in each of N states."""
-    draws, cdf, atoms = np.empty(pulls.size), np.empty(grid.shape[1]), grid.shape[1]
+    draws, weights = np.empty(pulls.size), np.empty(grid.shape[1])
     for state in range(pulls.size):
-        successes, failures = totals[state], pulls[state] - totals[state]
-        peak, mass = _peak(grid, 0, atoms, successes, failures)[0], 0.0
-        for atom in range(atoms):
-            cdf[atom] = mass = mass + _weight(grid, atom, successes, failures, peak)
-        target, chosen = uniform_at(key, state) * mass, 0
-        for atom in range(atoms - 1):
-            chosen += cdf[atom] < target
+        left, chosen = uniform_at(key, state) * _weigh_atoms(grid, pulls[state], totals[state], weights), 0
+        for weight in weights[:-1]:
+            left -= weight
+            chosen += left > 0
         draws[state] = grid[X, chosen]
     return draws

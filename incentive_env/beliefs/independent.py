@@ -12,7 +12,7 @@ from incentive_env.beliefs.counts import uniform_types
 from incentive_env.beliefs.families import Families, fill_moments, make_families
 from incentive_env.beliefs.grid import RUNGS
 from incentive_env.beliefs.interface import Beliefs, gaussian_reach, supports
-from incentive_env.beliefs.posteriors import BetaPosteriors, FamilyPosteriors, family_posteriors
+from incentive_env.beliefs.posteriors import BetaPosteriors, FamilyPosteriors, GridPosteriors, family_posteriors
 from incentive_env.beliefs.priors import Beta, Normal, Prior
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.errors import InputError, TooLargeError
@@ -97,10 +97,18 @@ class IndependentBeliefs(Beliefs):
 
     def cdf(self, arm: int, pulls: Ints, totals: Floats, x: Floats) -> Floats:
         """One arm's posterior CDF at `x`, in N states. All three arrays are [N]."""
-        beliefs = self._resolving(pulls)
-        if arm not in beliefs._single_arms:
-            beliefs._single_arms[arm] = family_posteriors([self.marginals[arm]], beliefs.most_pulls)
-        return beliefs._single_arms[arm].cdf(pulls[:, None], totals[:, None], x[:, None])[:, 0]
+        return self._resolving(pulls)._single_arm(arm).cdf(pulls[:, None], totals[:, None], x[:, None])[:, 0]
+
+    def atom_probabilities(self, arm: int, pulls: Ints, totals: Floats) -> Floats:
+        """For a Bernoulli arm with a discrete prior, in N states [N]: each atom's posterior probability, [N, atoms]."""
+        family = self._single_arm(arm)
+        assert isinstance(family, GridPosteriors)
+        return family.weights(pulls, totals)
+
+    def _single_arm(self, arm: int) -> FamilyPosteriors:
+        if arm not in self._single_arms:
+            self._single_arms[arm] = family_posteriors([self.marginals[arm]], self.most_pulls)
+        return self._single_arms[arm]
 
     def log_evidence(self, pulls: Ints, totals: Floats) -> Floats:
         groups = self._resolving(pulls)._groups

@@ -263,6 +263,8 @@ def _square_root(cov: Floats, size: int) -> Floats:
     variances = cov.diagonal()
     if variances.min() < 0:
         raise InputError(f"cov must be positive semidefinite, but it has the negative variance {variances.min():g}")
+    if cov[variances == 0].any() or cov[:, variances == 0].any():
+        raise InputError("cov must be positive semidefinite, so what has no variance can have no covariance")
     scale = np.where(variances > 0, np.sqrt(variances), 1)
     correlation = cov / scale / scale[:, None]
     if abs(correlation - correlation.T).max() > _ROUNDING:

@@ -10,9 +10,12 @@ from incentive_env.beliefs.interface import Beliefs, supports
 from incentive_env.beliefs.joint_priors import Mixture
 from incentive_env.beliefs.priors import invert_cdf
 from incentive_env.support.arrays import Floats, Ints
+from incentive_env.support.errors import TooLargeError
 
 # A component whose posterior weight is below this changes no result, and is skipped where it is costly.
 _NEGLIGIBLE = 1e-14
+# Log evidence grows with the pulls, and so does its rounding error. Here that moves a weight by under 0.1%.
+_MOST_PULLS = 10**11
 
 
 class MixtureBeliefs(Beliefs):
@@ -25,6 +28,8 @@ class MixtureBeliefs(Beliefs):
 
     def __init__(self, arms: Mixture, most_pulls: int) -> None:
         super().__init__(arms, most_pulls)
+        if most_pulls > _MOST_PULLS:
+            raise TooLargeError(f"a mixture allows {_MOST_PULLS:,} pulls at most, not {most_pulls:,}")
         self.weights, self.components = arms.weights, arms.components
         self._parts = [IndependentBeliefs(priors, most_pulls) for priors in arms.components]
 

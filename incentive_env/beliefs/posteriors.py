@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from incentive_env.beliefs import grid
+from incentive_env.beliefs.beta_quantiles import beta_quantiles
 from incentive_env.beliefs.counts import per_distinct_state, uniform_types
 from incentive_env.beliefs.families import make_families, shift_and_scale
 from incentive_env.beliefs.mesh import LOG_ZERO
@@ -60,23 +61,14 @@ class BetaPosteriors(FamilyPosteriors):
         self._depth = min(most_pulls, _DEEPEST_LOG_GAMMA)
 
     def shapes(self, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
-        return self._alpha + totals, self._beta + (pulls - totals)
+        return _beta_shapes(self._alpha, self._beta, *uniform_types(pulls, totals))
 
     def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
         return draw_beta(self._alpha, self._beta, *uniform_types(pulls, totals), rng)
 
     def quantile(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
-        if q.ndim:
-            return np.asarray(special.betaincinv(*self.shapes(pulls, totals), q))
-        quantiles = np.empty(pulls.shape)
-        for alpha, beta in set(zip(self._alpha, self._beta, strict=True)):
-
-            def invert(pulls: Ints, totals: Floats, alpha: float = alpha, beta: float = beta) -> Floats:
-                return np.asarray(special.betaincinv(alpha + totals, beta + (pulls - totals), q))
-
-            columns = (self._alpha == alpha) & (self._beta == beta)
-            quantiles[:, columns] = per_distinct_state(invert, pulls[:, columns], totals[:, columns])
-        return quantiles
+        alpha, beta = self.shapes(pulls, totals)
+        return np.asarray(special.betaincinv(alpha, beta, q)) if q.ndim else beta_quantiles(alpha, beta, float(q))
 
     def cdf(self, pulls: Ints, totals: Floats, x: Floats) -> Floats:
         return np.asarray(special.betainc(*self.shapes(pulls, totals), np.clip(x, 0, 1)))
@@ -90,6 +82,16 @@ class BetaPosteriors(FamilyPosteriors):
 
     def log_evidence(self, pulls: Ints, totals: Floats) -> Floats:
         return _beta_log_evidence(*self._log_rising, *uniform_types(pulls, totals))
+
+
+@kernel
+def _beta_shapes(alpha: Floats, beta: Floats, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
+    first, second = np.empty(pulls.shape), np.empty(pulls.shape)
+    for world in range(len(pulls)):
+        for arm in range(alpha.size):
+            first[world, arm] = alpha[arm] + totals[world, arm]
+            second[world, arm] = beta[arm] + (pulls[world, arm] - totals[world, arm])
+    return first, second
 
 
 @kernel
@@ -165,6 +167,10 @@ class GridPosteriors(FamilyPosteriors):
         if not hasattr(self._per_thread, "cache"):
             self._per_thread.cache = grid.KnotCache.empty(_MOST_SLOTS)
         return grid.grid_draws(*self._ladder, *counts, self._per_thread.cache, new_key(rng)).reshape(pulls.shape)
+
+    def weights(self, pulls: Ints, totals: Floats) -> Floats:
+        """For a discrete prior and N states of one arm: each atom's posterior probability, [N, atoms]."""
+        return grid.atom_probabilities(self._ladder.grid, *uniform_types(pulls, totals))
 
     def quantile(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
         def invert(pulls: Ints, totals: Floats) -> Floats:

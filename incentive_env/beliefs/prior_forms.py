@@ -80,12 +80,13 @@ def _normal(mean: float, std: float, noise: float = 1.0) -> Prior:
 
 
 def _uniform(low: float, high: float, noise: float | None = None) -> Prior:
-    limits = (-1e12, 1e12) if _is_noiseless(noise) else (0, 1)
-    if finite_number("the lower end", low, *limits) >= finite_number("the upper end", high, *limits):
+    if finite_number("the lower end", low, -1e12, 1e12) >= finite_number("the upper end", high, -1e12, 1e12):
         raise InputError("the lower end must be below the upper end; a known mean x is discrete({x:1})")
     ends = f"{number_text(low)},{number_text(high)}"
-    if noise is not None:
+    if _is_noiseless(noise):
         return Noiseless(Beta(1, 1), f"uniform({ends},noise=0)", low, high - low)
+    if low < 0 or high > 1:
+        raise InputError("the means of Bernoulli rewards lie between 0 and 1; add noise=0 if the reward is the mean")
     return Continuous(scipy.stats.uniform(low, high - low), f"uniform({ends})")
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 from scipy import special
 
@@ -108,7 +107,12 @@ class Beta(Prior):
         return Beta(self.alpha + total, self.beta + (pulls - total))
 
     def log_density(self, x: Floats) -> Floats:
-        return np.asarray(scipy.stats.beta.logpdf(x, self.alpha, self.beta))
+        logs = special.xlogy(self.alpha - 1, x) + special.xlog1py(self.beta - 1, -x)
+        return np.where((x >= 0) & (x <= 1), logs - special.betaln(self.alpha, self.beta), -np.inf)
+
+    def mean_above(self, x: float) -> float:
+        """E[mu 1{mu > x}]."""
+        return self.mean * float(special.betaincc(self.alpha + 1, self.beta, min(max(x, 0), 1)))
 
     def mesh_edges(self, pulls: int) -> Floats:
         edges = likelihood_edges(pulls, self.alpha, self.beta)
@@ -159,6 +163,11 @@ class Normal(Prior):
 
     def log_density(self, x: Floats) -> Floats:
         return -(((x - self.mean) / self.std) ** 2) / 2 - math.log(self.std * math.sqrt(math.tau))
+
+    def mean_above(self, x: float) -> float:
+        """E[mu 1{mu > x}]."""
+        score = (x - self.mean) / self.std
+        return self.mean * float(special.ndtr(-score)) + self.std * math.exp(-score * score / 2) / math.sqrt(math.tau)
 
     def mesh_edges(self, pulls: int) -> Floats:
         """For the part inside [0, 1], where it competes with Bernoulli arms."""
@@ -218,6 +227,10 @@ class Discrete(Prior):
         if logs.max() == -np.inf:
             raise InputError(f"{self} rules out {total:g} successes in {pulls} pulls")
         return Discrete(dict(zip(self.atoms, special.softmax(logs), strict=True)))
+
+    def excess(self, x: float) -> float:
+        """E[(mu - x)+]."""
+        return float(np.maximum(self.atoms - x, 0) @ self.probabilities)
 
     def _nearest(self, x: ArrayLike) -> tuple[Any, Any]:
         """The atom nearest to `x`, and its probability."""
@@ -352,6 +365,11 @@ class Noiseless(Prior):
 
     def _updated(self, pulls: int, total: float) -> Discrete:
         return Discrete({total / pulls: 1}, noise=0)
+
+    def excess(self, x: float) -> float:
+        """E[(mu - x)+]."""
+        point = (x - self._offset) / self._scale
+        return self._scale * (self.shape.mean_above(point) - point * (1 - float(self.shape.cdf(point))))
 
     def log_chance_of(self, x: Floats) -> Floats:
         log_density = self.shape.log_density((x - self._offset) / self._scale) - math.log(self._scale)

@@ -1,17 +1,16 @@
-"""The Gittins index in closed form, for Gaussian arms and for Bernoulli states that no table holds.
+"""The Gittins index in closed form, for all the states that no table holds.
 
-An index is the posterior mean plus a bonus. `lifetime` is 1 / (1 - discount), the rounds that knowledge is used for.
+An index is the posterior mean plus a bonus. `lifetime` is 1 / (1 - discount), the rounds that knowledge is used for. In
+a batch, one round gives an arm `batch` pulls at once, so a posterior that is worth n pulls is worth n / batch rounds.
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from incentive_env.beliefs.counts import uniform_types
-from incentive_env.beliefs.families import NOISE, STRENGTH, Families, posterior_variance
-from incentive_env.beliefs.grid import LOG_1MX, LOG_WEIGHT, LOG_X, X, make_grid
-from incentive_env.beliefs.priors import Prior
+from incentive_env.beliefs.independent import IndependentBeliefs
+from incentive_env.beliefs.interface import Beliefs
+from incentive_env.beliefs.priors import Discrete, Noiseless
 from incentive_env.support.arrays import Floats, Ints, read_only
 from incentive_env.support.kernels import lean_kernel
 
@@ -33,7 +32,7 @@ def gaussian_bonus(strength: float, lifetime: float) -> float:
 
 
 @lean_kernel
-def _bernoulli_bonus(mean: float, variance: float, lifetime: float) -> float:
+def _bernoulli_bonus(mean: float, variance: float, lifetime: float, batch: float) -> float:
     """The b with b^2 / v(mean + 2 b / 3) = z^2 variance / v(mean), where v(p) = p (1 - p).
 
     That is the distance at which the Kullback-Leibler divergence equals the Gaussian's, so it allows for skew.
@@ -41,76 +40,95 @@ def _bernoulli_bonus(mean: float, variance: float, lifetime: float) -> float:
     noise = mean * (1 - mean)
     if variance <= 0 or noise <= 0:
         return 0.0
-    q = gaussian_bonus(max(noise / variance - 1, 0.0), lifetime) ** 2 * variance / noise
+    q = gaussian_bonus(max(noise / variance - 1, 0.0) / batch, lifetime) ** 2 * variance / noise
     square, linear = 1 + 4 / 9 * q, q * (1 - 2 * mean) / 3
     return (linear + math.sqrt(linear * linear + square * q * noise)) / square
 
 
 @lean_kernel
-def _atoms_bonus(grid: Floats, pulls: float, total: float, mean: float, lifetime: float, weights: Floats) -> float:
+def _atoms_bonus(atoms: Floats, weights: Floats, mean: float, lifetime: float, batch: float) -> float:
     """The b with b = k E[(mu - mean - b)+], for the k at which a Gaussian's b would be its bonus.
 
     An unlikely atom far above the mean is quick to test, however small the variance. So the strength comes from the
     width of the upper tail, E[d^4] / (3 E[d^2]) with d = (mu - mean)+, which is a Gaussian's variance.
     """
-    peak, mass, second, fourth = -math.inf, 0.0, 0.0, 0.0
-    for atom in range(weights.size):
-        weights[atom] = grid[LOG_WEIGHT, atom] + total * grid[LOG_X, atom] + (pulls - total) * grid[LOG_1MX, atom]
-        peak = max(peak, weights[atom])
-    for atom in range(weights.size):
-        weight, square = math.exp(weights[atom] - peak), max(grid[X, atom] - mean, 0.0) ** 2
-        weights[atom] = weight
-        mass, second, fourth = mass + weight, second + weight * square, fourth + weight * square * square
+    second = fourth = 0.0
+    for atom in range(atoms.size):
+        square = max(atoms[atom] - mean, 0.0) ** 2
+        second, fourth = second + weights[atom] * square, fourth + weights[atom] * square * square
     if fourth <= 0:
         return 0.0
-    z = gaussian_bonus(3 * max(mean * (1 - mean), 0.0) * second / fourth, lifetime)
+    z = gaussian_bonus(3 * max(mean * (1 - mean), 0.0) * second / fourth / batch, lifetime)
     k = z / (math.exp(-z * z / 2) / math.sqrt(math.tau) - z * math.erfc(z / math.sqrt(2)) / 2)
     bonus = chance = excess = 0.0
     for atom in range(weights.size - 1, -1, -1):
         chance += weights[atom]
-        excess += weights[atom] * (grid[X, atom] - mean)
-        bonus = max(bonus, k * excess / (mass + k * chance))
+        excess += weights[atom] * (atoms[atom] - mean)
+        bonus = max(bonus, k * excess / (1 + k * chance))
     return bonus
 
 
 @lean_kernel
-def _fill_atoms(
-    grid: Floats, arm: int, pulls: Ints, totals: Floats, mean: Floats, lifetime: float, scratch: Floats, bonus: Floats
-) -> None:
-    for world in range(len(pulls)):
-        if math.isnan(bonus[world, arm]):
-            count, total = float(pulls[world, arm]), totals[world, arm]
-            bonus[world, arm] = _atoms_bonus(grid, count, total, mean[world, arm], lifetime, scratch)
+def _fill_atoms(atoms: Floats, weights: Floats, mean: Floats, lifetime: float, batch: float, bonus: Floats) -> None:
+    for state in range(bonus.size):
+        bonus[state] = _atoms_bonus(atoms, weights[state], mean[state], lifetime, batch)
 
 
 @lean_kernel
 def _fill_densities(
-    families: Families, highest: Floats, pulls: Ints, totals: Floats, mean: Floats, lifetime: float, bonus: Floats
+    noise: Floats, highest: Floats, mean: Floats, std: Floats, lifetime: float, batch: float, bonus: Floats
 ) -> None:
-    arms = families.arms
-    for world in range(pulls.shape[0]):
-        for arm in range(pulls.shape[1]):
+    """`noise` [K] is NaN for Bernoulli rewards."""
+    for world in range(bonus.shape[0]):
+        for arm in range(bonus.shape[1]):
             if math.isnan(bonus[world, arm]):
-                count, total, centre = float(pulls[world, arm]), totals[world, arm], mean[world, arm]
-                variance = posterior_variance(families, arm, count, total, centre)
-                if arms[arm, NOISE] > 0:
-                    found = math.sqrt(variance) * gaussian_bonus(arms[arm, STRENGTH] + count, lifetime)
+                centre, spread = mean[world, arm], std[world, arm]
+                if spread <= 0:
+                    found = 0.0
+                elif math.isnan(noise[arm]):
+                    found = _bernoulli_bonus(centre, spread * spread, lifetime, batch)
                 else:
-                    found = _bernoulli_bonus(centre, variance, lifetime)
+                    found = spread * gaussian_bonus((noise[arm] / spread) ** 2 / batch, lifetime)
                 bonus[world, arm] = max(min(found, highest[arm] - centre), 0.0)
 
 
+def noiseless_bonus(prior: Noiseless | Discrete, lifetime: float) -> float:
+    """The exact bonus b of an untried arm that one pull reveals: b = (lifetime - 1) E[(mu - mean - b)+].
+
+    The right side is convex in b, so Newton's method climbs to the root from 0 without passing it.
+    """
+    bonus, step = 0.0, math.inf
+    while step > 1e-13 * prior.std:
+        index = prior.mean + bonus
+        step = ((lifetime - 1) * prior.excess(index) - bonus) / (1 + (lifetime - 1) * (1 - float(prior.cdf(index))))
+        # A step too small to move the index could repeat for ever.
+        step *= index + step > index
+        bonus += step
+    return bonus
+
+
 class ClosedForm:
-    """Approximate bonuses of arms with these `priors`, which `families` describes."""
+    """Approximate bonuses, from each arm's own posterior. What a pull would teach about other arms is left out."""
 
-    def __init__(self, priors: Sequence[Prior], families: Families) -> None:
-        self._families, self._highest = families, np.array([prior.support[1] for prior in priors])
-        self._atoms = {arm: make_grid(p, 0) for arm, p in enumerate(priors) if 0 < p.atoms.size <= _FEW_ATOMS}
+    def __init__(self, beliefs: Beliefs, batch: int = 1) -> None:
+        self._beliefs, self._batch = beliefs, float(batch)
+        self._noise = np.array([math.nan if noise is None else noise for noise in beliefs.noise])
+        self._highest = np.array([prior.support[1] for prior in beliefs.marginals])
+        self._few_atoms = {
+            arm: prior.atoms
+            for arm, prior in enumerate(beliefs.marginals)
+            if prior.bernoulli and 0 < prior.atoms.size <= _FEW_ATOMS
+        }
 
-    def fill(self, bonus: Floats, pulls: Ints, totals: Floats, mean: Floats, lifetime: float) -> Floats:
+    def fill(self, bonus: Floats, pulls: Ints, totals: Floats, mean: Floats, std: Floats, lifetime: float) -> Floats:
         """Replace each NaN in `bonus`, and return it. All arrays are [N, K]."""
-        state = *uniform_types(pulls, totals), read_only(np.ascontiguousarray(mean))
-        for arm, grid in self._atoms.items():
-            _fill_atoms(grid, arm, *state, lifetime, np.empty(grid.shape[1]), bonus)
-        _fill_densities(self._families, self._highest, *state, lifetime, bonus)
+        if isinstance(self._beliefs, IndependentBeliefs):
+            for arm, atoms in self._few_atoms.items():
+                rows = np.flatnonzero(np.isnan(bonus[:, arm]))
+                weights = self._beliefs.atom_probabilities(arm, pulls[rows, arm], totals[rows, arm])
+                found = np.empty(rows.size)
+                _fill_atoms(atoms, weights, mean[rows, arm], lifetime, self._batch, found)
+                bonus[rows, arm] = found
+        mean, std = read_only(np.ascontiguousarray(mean)), read_only(np.ascontiguousarray(std))
+        _fill_densities(self._noise, self._highest, mean, std, lifetime, self._batch, bonus)
         return bonus

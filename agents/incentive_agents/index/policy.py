@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from incentive_agents.index.formula import ClosedForm
+from incentive_agents.index.formula import ClosedForm, noiseless_bonus
 from incentive_agents.index.table import bonus_table, states_within
 from incentive_env.beliefs.counts import uniform_types
+from incentive_env.beliefs.priors import Discrete, Noiseless
 from incentive_env.model.instance import Instance
 from incentive_env.policy.history import History
 from incentive_env.policy.interface import ScorePolicy
@@ -26,7 +27,14 @@ class Index(ScorePolicy):
     """The highest Gittins index, at the discount 1 - 1 / (1 + 1.3 n) when n more rounds will follow.
 
     It comes close to the least possible regret if it is obeyed, but it ignores incentives. `scores` are in the units
-    of the means, and equal the posterior means in the last round. A fixed `discount` gives Gittins's own index.
+    of the means, and equal the posterior means in the last round.
+
+    An untried noiseless arm teaches everything at once, so its index is exact: the sure reward that is worth as much
+    as trying it with n rounds to follow. A correlated arm is judged by its own marginal posterior. In a batch, all of
+    a round's agents are told the same arm, and the index allows for how much they will teach together.
+
+    Args:
+        discount: A fixed discount between 0 and 1, which gives Gittins's own index.
     """
 
     exact = parallel = True
@@ -37,29 +45,43 @@ class Index(ScorePolicy):
     def prepare(self, instance: Instance) -> None:
         shortest, longest = self._lifetime(0), self._lifetime(instance.horizon - 1)
         self._lifetimes = np.geomspace(shortest, longest, 1 + math.ceil(math.log(longest / shortest, _LIFETIME_RATIO)))
-        priors = [prior for prior in dict.fromkeys(instance.arms) if prior.bernoulli and prior.std > 0]
+        beliefs, arms = instance.beliefs, instance.beliefs.marginals
+        # Tables follow an arm one pull at a time, with nothing else moving its mean.
+        tabulated = arms if beliefs.independent and instance.batch == 1 else ()
+        priors = [prior for prior in dict.fromkeys(tabulated) if prior.bernoulli and prior.std > 0]
         # Many different priors share a fixed amount of memory.
         room = math.isqrt(2 * _MOST_ENTRIES // (max(len(priors), 1) * self._lifetimes.size))
         depth = min(_DEEPEST, instance.horizon, room)
         tables = [bonus_table(prior, depth, self._lifetimes) for prior in priors]
         self._table = np.hstack([*tables, np.empty((self._lifetimes.size, 0), np.float32)])
         starts = {prior: place * states_within(depth) for place, prior in enumerate(priors)}
-        self._starts = np.array([starts.get(prior, 0) for prior in instance.arms])
-        self._depths = np.array([depth * (prior in starts) for prior in instance.arms])
-        self._closed_form = ClosedForm(instance.arms, instance.beliefs.families)
+        self._starts = np.array([starts.get(prior, 0) for prior in arms])
+        self._depths = np.array([depth * (prior in starts) for prior in arms])
+        self._closed_form = ClosedForm(beliefs, instance.batch)
+        self._noiseless = {
+            arm: prior
+            for arm, prior in enumerate(arms)
+            if beliefs.independent and isinstance(prior, Noiseless | Discrete) and prior.noise == 0
+        }
 
     def scores(self, history: History) -> Floats:
-        lifetime = self._lifetime(max(history.horizon - history.round, 0))
+        to_follow = max(history.horizon - history.round, 0)
+        lifetime = self._lifetime(to_follow)
         place = float(np.interp(math.log(lifetime), np.log(self._lifetimes), np.arange(self._lifetimes.size)))
         below, above = self._table[math.floor(place)], self._table[math.ceil(place)]
         pulls, totals = uniform_types(history.pulls, history.totals)
         bonus = np.empty(pulls.shape)
         _look_up(below, above, place % 1, self._starts, self._depths, pulls, totals, bonus)
-        self._closed_form.fill(bonus, pulls, totals, history.mean, lifetime)
+        untried = {
+            prior: noiseless_bonus(prior, self._lifetime(to_follow, 1.0)) for prior in set(self._noiseless.values())
+        }
+        for arm, prior in self._noiseless.items():
+            bonus[:, arm] = untried[prior] * (pulls[:, arm] == 0)
+        self._closed_form.fill(bonus, pulls, totals, history.mean, history.std, lifetime)
         return np.add(history.mean, bonus, out=bonus)
 
-    def _lifetime(self, rounds_to_follow: int) -> float:
-        return 1 + _EAGERNESS * rounds_to_follow if self.discount is None else 1 / (1 - self.discount)
+    def _lifetime(self, rounds_to_follow: int, eagerness: float = _EAGERNESS) -> float:
+        return 1 + eagerness * rounds_to_follow if self.discount is None else 1 / (1 - self.discount)
 
 
 @lean_kernel

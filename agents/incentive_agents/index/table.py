@@ -34,11 +34,12 @@ def bonus_table(prior: Prior, depth: int, lifetimes: Floats) -> Singles:
     posteriors, last = make_beliefs([prior], frontier), slice(states_within(frontier), None)
     pulls, totals = uniform_types(*(column[:, None] for column in np.tril_indices(frontier + 1)))
     mean, spread = posteriors.mean(pulls, totals), posteriors.std(pulls[last], totals[last])
-    closed_form = ClosedForm([prior], posteriors.families)
+    closed_form = ClosedForm(posteriors)
     table = np.zeros((len(lifetimes), states_within(depth)), np.float32)
     for row, lifetime in zip(table, lifetimes, strict=True):
         if lifetime > 1:
-            bonus = closed_form.fill(np.full(spread.shape, np.nan), pulls[last], totals[last], mean[last], lifetime)
+            unknown = np.full(spread.shape, np.nan)
+            bonus = closed_form.fill(unknown, pulls[last], totals[last], mean[last], spread, lifetime)
             levels = _levels(prior, mean[last].min(), (mean[last] + bonus).max())
             scale = np.maximum(np.minimum(bonus, spread), 1e-300).ravel()
             after, now = np.empty((2, 2, frontier + 1, levels.size))

@@ -5,7 +5,7 @@ as the narrowest arm that still reaches it allows, so their number does not grow
 reaches, a panel is even in the log-odds z. An atom gets a panel of no width, and integrating across that splits ties.
 CDFs are then summed from the top down, where they are known to be 1.
 
-This is accurate to about 1e-9, or to 1e-3 where a density is known only as a table.
+This is accurate to 1e-7 or better, or to about 1e-3 where a density is known only as a table.
 """
 
 import math
@@ -28,6 +28,7 @@ _WIDTH, _FALL = 6.0, 22.0
 # Atoms that differ by less than this share of their size are the same: a noiseless arm's mean carries rounding error.
 _SAME = 1e-10
 _PANELS_AT_ONCE = 16
+_HUGE_SHAPE = 1e7
 _BELOW_ONE = 1 - 2.0**-53
 
 # The forms of a posterior. A table is a density, or a list of atoms, on a grid.
@@ -277,11 +278,7 @@ def _fill_mass(
     form, first, second = posteriors[_FORM, arm], posteriors[_FIRST, arm], posteriors[_SECOND, arm]
     size = np.uint64((top - bottom) * LANES)
     if form == _BETA:
-        log_beta = math.lgamma(first) + math.lgamma(second) - math.lgamma(first + second)
-        for node in range(size):
-            mass[node] = nodes[_DZ, node] * exp(
-                min(first * nodes[_LOG_X, node] + second * nodes[_LOG_1MX, node] - log_beta, 40.0)
-            )
+        _beta_mass(first, second, nodes, size, mass)
     elif form == _NORMAL:
         for node in range(size):
             score = (nodes[_X, node] - first) / second
@@ -291,6 +288,31 @@ def _fill_mass(
             offset, is_atom = (panel - bottom) * LANES, panels[_X0, panel] == panels[_X1, panel]
             is_atom &= math.isnan(panels[_Z0, panel])
             _table_mass(grid, posteriors, cdfs, arm, panels[_X0, panel], is_atom, nodes[_DX, offset:], mass[offset:])
+
+
+@vector_kernel
+def _beta_mass(alpha: float, beta: float, nodes: Floats, size: np.uint64, mass: Floats) -> None:
+    """In log-odds the density is x^alpha (1 - x)^beta / B(alpha, beta)."""
+    dz, log_x, log_1mx = nodes[_DZ], nodes[_LOG_X], nodes[_LOG_1MX]
+    if min(alpha, beta) < _HUGE_SHAPE:
+        log_beta = _log_beta(min(alpha, beta), max(alpha, beta))
+        for node in range(size):
+            mass[node] = dz[node] * exp(min(alpha * log_x[node] + beta * log_1mx[node] - log_beta, 40.0))
+        return
+    # Those terms would cancel to nothing but rounding error, and a cubic around the mode is all but exact.
+    mode, precision, skew = math.log(alpha / beta), alpha * beta / (alpha + beta), (beta - alpha) / (alpha + beta)
+    for node in range(size):
+        away = min(max(log_x[node] - log_1mx[node] - mode, -1.0), 1.0)
+        mass[node] = dz[node] * math.sqrt(precision / math.tau) * exp(-precision * away**2 * (1 / 2 + skew * away / 6))
+
+
+@lean_kernel
+def _log_beta(small: float, large: float) -> float:
+    """log B(small, large). Stirling's series keeps two large log-gammas from cancelling."""
+    if large < 1000:
+        return math.lgamma(small) + math.lgamma(large) - math.lgamma(small + large)
+    ratio = small - (large - 0.5) * math.log1p(small / large) - small * math.log(small + large)
+    return math.lgamma(small) + ratio + small / (12 * large * (small + large))
 
 
 @lean_kernel
