@@ -45,6 +45,7 @@ plugins:
           paths: [., agents]
           options:
             docstring_style: google
+            docstring_options: {warn_missing_types: false}
             filters: ["!^_"]
             heading_level: 3
             members_order: source

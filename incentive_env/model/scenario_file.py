@@ -115,6 +115,6 @@ def _number(key: str, value: object) -> int:
 def _check_entry(name: str, prior: object) -> None:
     if not (isinstance(prior, str) and prior.strip()):
         # In TOML, a dot in a bare key starts a nested table.
-        hints = {dict: "; a name with a dot needs quotes too", list: '; a joint prior needs a line kind = "..."'}
-        hint = hints.get(type(prior), "")
+        hint = "; a name with a dot needs quotes too" if isinstance(prior, dict) else ""
+        hint += '; a joint prior needs a line kind = "..."' if isinstance(prior, list) else ""
         raise InputError(f'arm {name!r} needs a prior in quotes, such as "beta(6,4)", not {prior!r}{hint}')

@@ -62,7 +62,7 @@ def _far_above_the_rest(ratings: Floats) -> Flags:
     # It takes three levels to show a scale.
     for below in levels[2:-1][np.diff(levels)[2:] > 3 * (levels[2:-1] - levels[:1])]:
         if (beyond := ratings > below).mean() < _FEW:
-            return beyond
+            return np.asarray(beyond)
     return np.zeros(ratings.size, bool)
 
 
