@@ -14,6 +14,7 @@ from incentive_env.envs import kernels
 from incentive_env.envs.agents import Agents, RecordAgents
 from incentive_env.envs.announcement import announce as make_announcement
 from incentive_env.envs.compiled import Compiled
+from incentive_env.envs.priced import PricedAgents
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import Scenario, choose_instance
 from incentive_env.policy.history import History
@@ -61,22 +62,25 @@ class Core:
         changes = {"population": population, "batch": batch}
         self.instance = instance = instance.replace(**{name: one for name, one in changes.items() if one is not None})
         self.size, self.horizon, self.num_arms = whole_number("num_envs", size), instance.horizon, instance.num_arms
-        self.reward = one_of("reward", reward, ("agent", "shaped"))
+        self.reward = one_of("reward", reward, ("agent", "shaped", "priced"))
         self.hold = None if hold is None else whole_number("hold", hold)
         self._memory = whole_number("memory", memory, 0)
         if obedient not in (True, False):
             raise InputError(f"obedient must be True or False, not {obedient!r}")
         if obedient and announce is not None:
             raise InputError("obedient agents follow anything, so there is nothing to announce: give one or the other")
+        if reward == "priced" and (obedient or announce is not None):
+            raise InputError('reward="priced" brings its own agents, so leave out `obedient` and `announce`')
 
         met = instance.replace(population=Trusting()) if obedient else instance
-        records = sum(agent.bayesian for agent in met.perspectives)
+        records = 0 if reward == "priced" else sum(agent.bayesian for agent in met.perspectives)
         require_memory(
             2 * size * bytes_per_world(self.num_arms) + records * record_bytes(self.horizon, self.num_arms, size),
             f"{size:,} worlds of {self.num_arms:,} arms and {self.horizon:,} rounds",
         )
         announcement = None if announce is None else make_announcement(announce, instance)
-        self.agents: Agents = RecordAgents(met, size, self._memory, announcement)
+        self.priced = PricedAgents(instance) if reward == "priced" else None
+        self.agents: Agents = self.priced or RecordAgents(met, size, self._memory, announcement)
         self._needs_record = records > 0 and announce is None
         #: Whether one compiled call plays a whole round.
         self.fused = self.agents.fused and instance.batch == 1 and instance.beliefs.independent
@@ -107,13 +111,7 @@ class Core:
     @property
     def steps(self) -> int:
         """The number of steps in an episode."""
-        steps = played = 0
-        while self.hold and played < self.horizon:
-            steps, played = steps + 1, played + self._rounds_in_step(played)
-        return steps or self.horizon
-
-    def _rounds_in_step(self, played: int) -> int:
-        return min(1 + played // self.hold, self.horizon - played) if self.hold else 1
+        return steps_in_episode(self.horizon, self.hold)
 
     def reset(
         self, rng: np.random.Generator, seeded: bool = False, options: Mapping[str, Any] | None = None
@@ -143,7 +141,11 @@ class Core:
     def step(self, actions: Any) -> tuple[Singles, Floats]:
         """Returns the observations [N, 3 K + 1] and the rewards [N], both new arrays."""
         self.require_episode()
-        arms, seen, rounds = self._checked(actions), self.worlds.seen, self._rounds_in_step(self.played)
+        arms, seen, rounds = (
+            self._checked(actions),
+            self.worlds.seen,
+            _rounds_in_step(self.played, self.horizon, self.hold),
+        )
         self.shown = observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
         if self.reward == "agent":
             self._play(arms, observations)
@@ -157,6 +159,8 @@ class Core:
         for _ in range(rounds):
             rewards += seen.mean[np.arange(self.size), arms]
             self._play(arms, observations)
+            if self.priced:
+                rewards += self.priced.bonus
         return observations, rewards
 
     def _checked(self, actions: Any) -> Ints:
@@ -235,6 +239,17 @@ class Core:
         if mode is None:
             return None
         return (rendering.as_text if mode == "ansi" else rendering.as_image)(self.history(), world)
+
+
+def steps_in_episode(horizon: int, hold: int | None) -> int:
+    steps = played = 0
+    while hold and played < horizon:
+        steps, played = steps + 1, played + _rounds_in_step(played, horizon, hold)
+    return steps or horizon
+
+
+def _rounds_in_step(played: int, horizon: int, hold: int | None) -> int:
+    return min(1 + played // hold, horizon - played) if hold else 1
 
 
 def _instance_from(data: Mapping[str, Any]) -> Instance:
