@@ -1,4 +1,5 @@
 from . import theory as theory
+from .adapters.one_world import OneWorld as OneWorld
 from .adapters.registry import make_policy as make_policy
 from .beliefs.joint_priors import Linear as Linear
 from .beliefs.joint_priors import Mixture as Mixture

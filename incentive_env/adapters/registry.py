@@ -5,13 +5,11 @@ import inspect
 import os
 import re
 import sys
-from functools import cache
-from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from incentive_env.adapters.objects import adapt, required_arguments
+from incentive_env.adapters.objects import adapt, registered, required_arguments
 from incentive_env.policy.interface import Policy
 from incentive_env.support.errors import InputError, one_of
 from incentive_env.support.text import parse_call
@@ -20,11 +18,17 @@ _IN_CODE = re.compile(r"(?P<source>.+?\.py|[\w.]+):(?P<name>[A-Za-z_]\w*)(?P<arg
 
 
 def make_policy(form: object) -> Policy:
-    """A `Policy` from its text form, from a file's path, or from any object that the harness accepts."""
+    """A `Policy` from its text form, from a file's path, or from any object that the harness accepts.
+
+    Args:
+        form: A registered name with literal arguments, such as "epsilon-greedy(epsilon=0.05)"; "module:name" or
+            "file.py:name"; a saved model or shield; a function of the `History`; a `Policy` or its class; a
+            Stable-Baselines3 model; or an object with `select_arm` and `update`.
+    """
     if not isinstance(form, str | os.PathLike):
         return adapt(form)
     text = os.fspath(form).strip()
-    if (loader := _registered("incentive_env.policy_files").get(Path(text).suffix[1:].lower())) is not None:
+    if (loader := registered("incentive_env.policy_files").get(Path(text).suffix[1:].lower())) is not None:
         if not Path(text).is_file():
             raise InputError(f"there is no saved policy at {text}")
         return adapt(loader.load()(Path(text)))
@@ -37,19 +41,14 @@ def make_policy(form: object) -> Policy:
 
 def registered_policy(text: str) -> Policy:
     """A policy by its registered name alone. This runs no code but that of installed packages."""
-    call, policies = parse_call(text), _registered("incentive_env.policies")
+    call, policies = parse_call(text), registered("incentive_env.policies")
     factory = policies[one_of("policy", call.name, sorted(policies))].load()
     return adapt(call.apply(factory) if call.args or call.kwargs or not _takes_history(factory) else factory)
 
 
 def policy_packages() -> set[str]:
     """The top-level packages that register policies."""
-    return {point.module.partition(".")[0] for point in _registered("incentive_env.policies").values()}
-
-
-@cache
-def _registered(group: str) -> dict[str, EntryPoint]:
-    return {point.name.lower(): point for point in entry_points(group=group)}
+    return {point.module.partition(".")[0] for point in registered("incentive_env.policies").values()}
 
 
 def _takes_history(thing: object) -> bool:

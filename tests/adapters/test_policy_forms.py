@@ -7,28 +7,9 @@ from incentive_agents import Greedy
 EQUAL = ie.Instance(["beta(1,1)"] * 2, 15)
 
 
-class Textbook:
-    def __init__(self, arms):
-        self.wins, self.losses, self.rng = np.ones(arms), np.ones(arms), np.random.default_rng(0)
-
-    def select_arm(self):
-        return int(self.rng.beta(self.wins, self.losses).argmax())
-
-    def update(self, arm, reward):
-        self.wins[arm] += reward
-        self.losses[arm] += 1 - reward
-
-
 class GreedyModel:
     def predict(self, observation, state=None, episode_start=None, deterministic=False):
         return observation[:, :2].argmax(axis=1), state
-
-
-@pytest.mark.parametrize("policy", [Textbook(2), Textbook])
-def test_one_world_objects_get_their_own_draws(policy):
-    report = ie.evaluate(policy, EQUAL, worlds=1000)
-    assert report.rounds.recommended[0, 0] == pytest.approx(0.5, abs=0.06)
-    assert report.regret.mean == pytest.approx(ie.evaluate("thompson", EQUAL).regret.mean, rel=0.1)
 
 
 def test_anything_with_predict():
@@ -46,18 +27,21 @@ def test_text_forms(tmp_path):
     (tmp_path / "mine.py").write_text(source, encoding="utf-8-sig")
     for name, arm in (("second", 1), ("always", 1), ("always(arm=0)", 0)):
         assert ie.evaluate(f"{tmp_path / 'mine.py'}:{name}", EQUAL, worlds=10).rounds.recommended[0, arm] == 1
-    assert isinstance(ie.make_policy("agents:Greedy"), Greedy)
-    assert ie.make_policy("agents:EpsilonGreedy(epsilon=0.3)").epsilon == ie.make_policy("epsilon-greedy(0.3)").epsilon
+    assert isinstance(ie.make_policy("incentive_agents:Greedy"), Greedy)
+    assert (
+        ie.make_policy("incentive_agents:EpsilonGreedy(epsilon=0.3)").epsilon
+        == ie.make_policy("epsilon-greedy(0.3)").epsilon
+    )
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("missing.py:policy", "no file missing.py"),
-        ("agents:Missing", "has no 'Missing'"),
+        ("incentive_agents:Missing", "has no 'Missing'"),
         ("no_such_module:policy", "cannot import"),
         ("missing.zip", "no saved policy"),
-        ("epsilon-greedy(epsilon=print('evaluated'))", "cannot read"),
+        ("epsilon-greedy(epsilon=print('evaluated'))", "must be a finite number"),
     ],
 )
 def test_bad_text_forms(text, cause):

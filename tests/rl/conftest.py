@@ -3,7 +3,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 import incentive_env as ie
-from incentive_env.adapters.sb3_torch import one_thread
+from incentive_agents.rl.models.running import one_thread
 
 
 @pytest.fixture(autouse=True)

@@ -83,9 +83,18 @@ def test_workers_do_not_change_the_score(make_model, score, algorithm):
 
 def test_a_bare_network_and_copies_score_like_the_model(make_model, score):
     model = make_model()
-    assert score(model.policy) == score(model)
+    assert score(from_model(model.policy, normalize=False)) == score(model)
     policy = ie.make_policy(make_model(normalized=True))
     assert score(policy) == score(copy.deepcopy(policy)) == score(pickle.loads(pickle.dumps(policy)))
+
+
+def test_in_a_batch_one_draw_goes_to_all_agents_as_in_the_env(make_model):
+    instance = ie.Instance(["beta(1,1)"] * 2, 1, batch=2)
+    for algorithm in (PPO, RecurrentPPO):
+        model = make_model(algorithm, env=ie.make_sb3_env(4, scenario=instance, obedient=True))
+        model.policy.action_net.weight.data[:] = model.policy.action_net.bias.data[:] = 0
+        # Each arm has a sample in half the worlds. With a draw for each agent, that would be three quarters.
+        assert ie.evaluate(model, instance, worlds=2000).rounds.explored[0] == pytest.approx(0.5, abs=0.04)
 
 
 def test_compare_takes_models_in_memory_and_saved(make_model, small):
@@ -112,7 +121,7 @@ def test_another_instance_is_refused_by_name(make_model, small, other):
     model = make_model(env=make_vec_env("IncentivizedBandit-v0", 2, env_kwargs={"scenario": small}))
     model.save("model.zip")
     for policy in (model, "model.zip"):
-        with pytest.raises(ie.InputError, match=r"made for .*beta\(6,4\), beta\(1,1\) over 8 rounds"):
+        with pytest.raises(ie.InputError, match=r"made for .*beta\(6,4\)', 'beta\(1,1\)'\], horizon=8"):
             ie.evaluate(policy, other)
 
 

@@ -1,4 +1,7 @@
 import json
+import shutil
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -7,15 +10,20 @@ import pytest
 import torch
 from sb3_contrib import QRDQN, TRPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import VecNormalize
 
 import incentive_env as ie
-from incentive_agents.rl import from_model, load_model
+from incentive_agents.rl import from_model, load_model, ppo
 from incentive_agents.rl.features import Features
-from incentive_env.policy.interface import prepared
 
-VERSION_1 = json.loads((Path(__file__).parent / "data" / "model_v1.json").read_text())
+HEADER = {"format": "incentive-env model", "format_version": 1}
+DATA = Path(__file__).parent / "data"
+# Each version's files were written by its release, which also gave the scores.
+SAMPLES = {
+    f"{folder.name}/{name}": scores
+    for folder in DATA.iterdir()
+    for name, scores in json.loads((folder / "scores.json").read_text()).items()
+}
 
 
 @pytest.mark.parametrize("algorithm", [PPO, A2C, DQN, RecurrentPPO, TRPO, QRDQN])
@@ -24,32 +32,23 @@ def test_a_users_model_scores_the_same_after_saving(make_model, score, algorithm
     before = torch.get_rng_state()
     loaded = ie.make_policy("model.zip")
     assert torch.equal(torch.get_rng_state(), before)
-    assert loaded.label == algorithm.__name__
     assert score(loaded, method="sampled") == score(model, method="sampled")
 
 
 @pytest.mark.parametrize("algorithm", [PPO, DQN])
-def test_statistics_are_required_found_and_bundled(make_model, score, algorithm):
+def test_statistics_are_required_and_bundled(make_model, score, algorithm):
     (model := make_model(algorithm, normalized=True)).save("model.zip")
     expected = score(model)
     assert score(from_model(model, normalize=False)) != expected
-    make_model(algorithm, normalized=True, seed=1).env.save("another_runs_vecnormalize.pkl")
+    model.env.save("vecnormalize.pkl")
     for lacking in ("model.zip", algorithm.load("model.zip")):
         with pytest.raises(ie.InputError, match="VecNormalize"):
             score(lacking)
 
-    model.env.save("stats.pkl")
-    assert score(load_model("model.zip", normalize="stats.pkl")) == expected
-    assert score("incentive_agents.rl:load_model('model.zip', normalize='stats.pkl')") == expected
-    Path("stats.pkl").rename("vecnormalize.pkl")
-    assert score("model.zip") == expected
+    assert score(load_model("model.zip", normalize="vecnormalize.pkl")) == expected
+    assert score("incentive_agents.rl:load_model('model.zip', normalize='vecnormalize.pkl')") == expected
     ie.make_policy(model).save("elsewhere/bundle.zip")
     assert score("elsewhere/bundle.zip") == expected
-
-
-def test_the_statistics_of_sb3s_checkpoints_are_found(make_model, small):
-    make_model(normalized=True).learn(64, CheckpointCallback(8, ".", save_vecnormalize=True))
-    assert "rl_model_vecnormalize_32_steps.pkl" in " ".join(ie.evaluate("rl_model_32_steps.zip", small).notes)
 
 
 def test_normalised_rewards_need_no_statistics(make_model, score, small):
@@ -70,14 +69,35 @@ def add_about(model, about):
         file.writestr("incentive_env.json", json.dumps(about))
 
 
-def test_version_1_opens(make_model, small):
-    add_about(make_model(), VERSION_1)
-    policy = prepared(load_model("model.zip"), small)
-    assert policy.observe(ie.History.from_counts(small, 1, [[0, 0]], [[0, 0]]))[0, -1] == 1.5
-    assert policy.notes()[:2] == [
-        "The model was taken at its mode (deterministic=True).",
-        "It is the best of only 32 of 64 training steps (shaped recipe, seed 3).",
-    ]
+@pytest.mark.parametrize("name", SAMPLES)
+def test_files_of_every_version_score_as_they_did(small, name):
+    load_model(DATA / name).save("again.zip")
+    for file in (DATA / name, "again.zip"):
+        report = ie.evaluate(file, small)
+        found = {
+            "regret": report.regret.mean,
+            "regret_if_obeyed": report.regret_if_obeyed.mean,
+            "verdict": report.verdict,
+        }
+        assert found == {
+            key: value if key == "verdict" else pytest.approx(value) for key, value in SAMPLES[name].items()
+        }
+
+
+def test_a_version_1_run_opens_whole_and_can_be_continued(small):
+    shutil.copy(DATA / "version_1" / "ppo-shaped.zip", "run.zip")
+    assert load_model("run.zip").notes()[1] == "It is the best of 2,048 training steps (shaped recipe, seed 3)."
+    load_model("run.zip", weights="final").save("final.zip")
+    assert PPO.load("final.zip").num_timesteps == 2048
+    learner = ppo("shaped", steps=2304, checkpoint="run.zip", policy_kwargs={"net_arch": [4]}).fit(small)
+    assert [score["steps"] for score in learner.curve] == [2048, 2304]
+
+
+def test_version_1_opens_beside_a_users_own_agents_module():
+    Path("agents.py").write_text("raise SystemExit('the wrong agents')\n")
+    code = "import sys, incentive_agents.rl as rl; print(rl.load_model(sys.argv[1]).network.features_dim)"
+    done = subprocess.run([sys.executable, "-c", code, DATA / "version_1" / "ppo-shaped.zip"], capture_output=True)
+    assert (done.stdout.strip(), done.stderr) == (b"11", b"")
 
 
 def test_the_features_of_saved_models_never_change(small):
@@ -91,14 +111,14 @@ def test_bad_files_are_named(make_model):
     with zipfile.ZipFile("other.zip", "w") as file:
         file.writestr("readme", "hello")
     for name in ("text.zip", "other.zip"):
-        with pytest.raises(ie.InputError, match=f"{name} is damaged, or is not"):
+        with pytest.raises(ie.InputError, match=f"{name}: it is .*not a Stable-Baselines3 model"):
             load_model(name)
-    with pytest.raises(ie.InputError, match=r"cannot read missing\.zip"):
+    with pytest.raises(ie.InputError, match=r"cannot load the model in missing\.zip"):
         load_model("missing.zip")
-    add_about(make_model(), VERSION_1 | {"format_version": 2})
+    add_about(make_model(), HEADER | {"format_version": 99})
     with pytest.raises(ie.InputError, match="upgrade"):
         load_model("model.zip")
-    add_about(make_model(), VERSION_1 | {"normalize": {"mean": []}})
+    add_about(make_model(), HEADER | {"normalize": {"mean": []}})
     with pytest.raises(ie.InputError, match="cannot load the model"):
         load_model("model.zip")
     with pytest.raises(ie.InputError, match=r"must end in \.zip"):

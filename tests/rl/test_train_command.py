@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from incentive_agents.rl import from_model
 from incentive_env.envs.sb3 import IncentivizedBanditVecEnv
 
 SMALL = ("--horizon", 8, "--json")
@@ -25,8 +26,7 @@ def test_what_it_saves_scores_what_it_printed(run_cli, arguments, file):
 
 
 def test_it_shields_a_users_model_into_one_file(run_cli, make_model):
-    (model := make_model(normalized=True)).save("mine.zip")
-    model.env.save("mine.pkl")
+    from_model(make_model(normalized=True)).save("mine.zip")
     trained = run_cli("train", "shield('mine.zip')", "--out", "safe/model.zip", *SMALL).json
     scored = run_cli("evaluate", "safe/model.zip", *SMALL).json
     assert (scored["verdict"], scored["regret"]) == ("bic", trained["regret"])
@@ -40,7 +40,6 @@ def test_it_replaces_a_file_only_when_forced(run_cli):
     assert Path("mine.zip").read_text() == "precious"
     forced = run_cli(*command, "--force", "--seed", 7)
     assert "seed 7" in forced.json["notes"][1]
-    assert "128/128" in forced.err
 
 
 def test_ctrl_c_keeps_the_work_and_resume_finishes_it(run_cli, monkeypatch):

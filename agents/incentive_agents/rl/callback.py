@@ -2,19 +2,19 @@
 
 import time
 from os import PathLike
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
-from incentive_agents.rl.models import unpack
-from incentive_env.adapters.sb3_adapter import ModelPolicy, model_policy
-from incentive_env.adapters.sb3_files import Archive, require_zip, write_archive
-from incentive_env.evaluation.harness import METHODS, evaluate
+from incentive_agents.rl.models.archive import Archive, require_zip, write_archive
+from incentive_agents.rl.models.loading import from_model, unpack
+from incentive_agents.rl.models.policies import ModelPolicy
+from incentive_env.evaluation.harness import METHODS, evaluate, quick_score
 from incentive_env.evaluation.rollout import Rollout
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import Scenario, load_scenario
-from incentive_env.policy.interface import Policy, ask, draw_arms, prepared
+from incentive_env.policy.interface import Policy, ask, prepared
 from incentive_env.results.report import Interval
 from incentive_env.support.errors import InputError, one_of, whole_number
 from incentive_env.support.streams import generator
@@ -32,11 +32,22 @@ class Score(NamedTuple):
 
 
 class HarnessCallback(BaseCallback):
-    """Scores the model about `every` steps (by default, 20 times a run) and at the end, always on the same worlds.
+    """Scores a model through the harness as it trains, and keeps the best.
 
-    The best model is the one with the lowest `regret_high`, so that one which was obeyed by luck does not win. It is
-    `best`, and is written to `save_to`. `scenario` defaults to the training env's. With `obedient`, agents follow
-    anything, which suits a model that will be shielded. The worlds are not those of `evaluate` under any small seed.
+    It always uses the same worlds, which are not those of `evaluate` under any small seed. The best model is the one
+    with the lowest `regret_high`, so that one which was obeyed by luck does not win. Sampled scores leave out the
+    harness's extra care for close calls: publish those of `evaluate`.
+
+    Args:
+        scenario: An `Instance`, a scenario's name or its file. The default is the training env's.
+        every: Steps between scores. The default is a twentieth of the run. It also scores at the end.
+        worlds: How many worlds a sampled score plays.
+        seed: Decides those worlds.
+        method: As in `evaluate`.
+        deterministic: As in `from_model`.
+        normalize: As in `from_model`.
+        obedient: Score as if all Bayesian agents obeyed, which suits a model that will be shielded.
+        save_to: A file for the best model.
     """
 
     def __init__(
@@ -48,6 +59,7 @@ class HarnessCallback(BaseCallback):
         seed: int = 0,
         method: str = "sampled",
         deterministic: bool | None = None,
+        normalize: Any = None,
         obedient: bool = False,
         save_to: str | PathLike[str] | None = None,
     ) -> None:
@@ -56,13 +68,15 @@ class HarnessCallback(BaseCallback):
         self._every = None if every is None else whole_number("every", every)
         self._worlds, self._method = whole_number("worlds", worlds, 2), one_of("method", method, METHODS)
         self._seed = int(generator(whole_number("seed", seed, 0), "validation").integers(2**62))
-        self._deterministic, self._obedient = deterministic, obedient
+        self._deterministic, self._normalize, self._obedient = deterministic, normalize, obedient
         self._save_to = None if save_to is None else require_zip(save_to)
+        #: The learning curve.
         self.scores: list[Score] = []
         self.best_archive: Archive | None = None
 
     @property
     def best_score(self) -> Score:
+        """The score of the best model so far."""
         if not self.scores:
             raise InputError("no model has been scored yet")
         return min(self.scores, key=lambda score: score.regret_high)
@@ -72,18 +86,20 @@ class HarnessCallback(BaseCallback):
         """The best model so far, as it was then."""
         if self.best_archive is None:
             raise InputError("no model has been scored yet")
-        return unpack(self.best_archive, kind=type(self.model))
+        function = self._normalize if callable(self._normalize) else None
+        return unpack(self.best_archive, type(self.model).__name__, function, algorithm=type(self.model))
 
     @property
     def seconds(self) -> float:
+        """The time since training began."""
         return time.monotonic() - self._began
 
     def _on_training_start(self) -> None:
+        self._policy: ModelPolicy = from_model(self.model, self._normalize, self._deterministic)
         if self._instance is None:
             if not self.training_env.has_attr("instance"):
                 raise InputError("the training env is not an IncentivizedBandit: give HarnessCallback a scenario")
             self._instance = self.training_env.get_attr("instance", 0)[0]
-        self._policy: ModelPolicy = model_policy(self.model, deterministic=self._deterministic)
         prepared(self._policy, self._instance)
         self._began = time.monotonic() - (self.scores[-1].seconds if self.scores else 0)
         self._interval = self._every or max((self.model._total_timesteps - self.model.num_timesteps) // _SCORES, 1)
@@ -103,13 +119,7 @@ class HarnessCallback(BaseCallback):
 
     def score(self) -> Score:
         """Score the model now, log that under `harness/`, and keep the model if it is the best."""
-        assert self._instance is not None
-        if self._obedient:
-            regret = if_obeyed = _regret_if_obeyed(self._policy, self._instance, self._worlds, self._seed)
-            obedience = 1.0
-        else:
-            report = evaluate(self._policy, self._instance, worlds=self._worlds, seed=self._seed, method=self._method)
-            regret, if_obeyed, obedience = report.regret, report.regret_if_obeyed, report.obedience
+        regret, if_obeyed, obedience = self._measure()
         score = Score(self.model.num_timesteps, self.seconds, regret.mean, regret.high, if_obeyed.mean, obedience)
         if not self.scores or score.regret_high < self.best_score.regret_high:
             self.best_archive = self._policy.archive()
@@ -121,10 +131,22 @@ class HarnessCallback(BaseCallback):
         self.logger.dump(score.steps)
         return score
 
+    def _measure(self) -> tuple[Interval, Interval, float]:
+        """The regret, the regret if obeyed, and the obedience."""
+        assert self._instance is not None
+        if self._obedient:
+            regret = _regret_if_obeyed(self._policy, self._instance, self._worlds, self._seed)
+            return regret, regret, 1.0
+        if self._method == "sampled":
+            report = quick_score(self._policy, self._instance, self._worlds, self._seed, workers=1)
+        else:
+            report = evaluate(self._policy, self._instance, worlds=self._worlds, seed=self._seed, method=self._method)
+        return report.regret, report.regret_if_obeyed, report.obedience
+
 
 def _regret_if_obeyed(policy: Policy, instance: Instance, worlds: int, seed: int) -> Interval:
     """The harness's first pass alone: a policy that is not BIC would otherwise be replayed up to three times."""
-    batch, obey = Rollout(policy, instance, seed, "validation", 0, worlds), np.arange(instance.num_arms)
+    rollout, obey = Rollout(policy, instance, seed, "validation", 0, worlds), np.arange(instance.num_arms)
     for _ in range(instance.horizon):
-        batch.end_round(draw_arms(ask(policy, batch.begin_round()), batch.rng), obey, np.zeros(obey.size))
-    return Interval.of(batch.regret())
+        rollout.end_round(rollout.recommendations(ask(policy, rollout.begin_round())), obey, np.zeros(obey.size))
+    return Interval.of(rollout.regret())

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from incentive_agents.rl.models.archive import FORMAT, Archive
 from incentive_agents.rl.settings import Settings
-from incentive_env.adapters.sb3_files import RELEASE, Archive
-from incentive_env.adapters.sb3_inputs import instance_text, same_instance
 from incentive_env.model.instance import Instance
+from incentive_env.support.stored import RELEASE
 
 CACHE_VARIABLE = "INCENTIVE_ENV_CACHE"
 
 
 def cache_file(settings: Settings, instance: Instance, seconds: float | None) -> Path:
     folder = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("incentive-env")).expanduser()
-    key = [RELEASE, instance.to_dict()["arms"], instance.horizon, settings, settings.tuning, seconds]
+    key = [RELEASE, FORMAT.version, instance.replace(names=None).to_dict(), settings, settings.tuning, seconds]
     digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
     return folder / "models" / f"{settings.algorithm}-{settings.recipe}-{digest[:24]}.zip"
 
@@ -26,8 +26,8 @@ def mismatch(saved: Archive, settings: Settings, instance: Instance) -> str | No
     """Why `saved` cannot be continued as this run, if it cannot. Only the budget may differ."""
     if "training" not in saved.about:
         return "it is not a checkpoint of these baselines"
-    if not same_instance(saved.about["instance"], instance):
-        return f"it was made for another instance, {instance_text(saved.about['instance'])}"
+    if (made_for := Instance(**saved.about["instance"])) != instance:
+        return f"it was made for another instance, {made_for}"
     for name, theirs in saved.about["training"]["settings"].items():
         if name != "steps" and theirs != getattr(settings, name):
             return f"it was trained with {name} {theirs!r}, not {getattr(settings, name)!r}"

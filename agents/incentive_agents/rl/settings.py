@@ -7,55 +7,75 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-RECIPES = ("plain", "shaped", "shielded")
-# Past this, the budget holds too few episodes to learn from.
+from incentive_env.envs.core import steps_in_episode
+from incentive_env.envs.priced import PRICE_STEP
+
+#: The env's options for each recipe. With no memory, agents judge the present policy, and not those of earlier updates.
+RECIPES: dict[str, dict[str, Any]] = {
+    "priced": {"reward": "priced"},
+    "plain": {"reward": "agent", "memory": 0},
+    "shaped": {"reward": "shaped", "memory": 0},
+    "shielded": {"reward": "shaped", "obedient": True},
+}
+DEFAULT_RECIPE = "priced"
+# The env's `hold`. Late rounds differ little, so in training one decision serves for a tenth of the rounds played.
+HOLD = 10
+# Past this, the env alone takes many minutes.
 LONGEST_HORIZON = 25_000
-_FEWEST_WORLDS, _FEWEST_ROLLOUTS = 16, 30
+_FEWEST_WORLDS, _FEWEST_EPISODES = 16, 30
 
 
 class Tuning(NamedTuple):
-    steps: int  # about a minute of one core, with two arms
-    rollout: int  # steps in one episode of all worlds
+    episodes: int
+    worlds: int
     options: dict[str, Any]
+    price_step: float = PRICE_STEP
 
 
 class Algorithm(NamedTuple):
     path: str
     network: dict[str, Any]
+    priced: Tuning
     # Agents judge a policy by its worlds, so with few of them they are noisy, and teach it the wrong limits.
     with_agents: Tuning
     obedient: Tuning
 
 
-_PPO = {"learning_rate": 3e-3, "n_epochs": 1}
-_A2C = {"normalize_advantage": True, "use_rms_prop": False}
-_DQN = {"learning_rate": 3e-3, "buffer_size": 300_000, "train_freq": 1, "exploration_fraction": 0.3}
-_LSTM = {"learning_rate": 1e-2, "n_epochs": 1}
+_PPO = {"learning_rate": 3e-3, "n_epochs": 1, "batch_size": 2048, "gae_lambda": 0.65}
+_A2C = {"learning_rate": 5e-3, "normalize_advantage": True, "use_rms_prop": False, "gae_lambda": 0.5}
+_DQN = {"learning_rate": 3e-3, "batch_size": 512, "buffer_size": 100_000, "train_freq": 1, "exploration_fraction": 0.3}
+_LSTM = {"learning_rate": 1e-2, "n_epochs": 1, "batch_size": 3072, "gae_lambda": 0.5}
 
 ALGORITHMS = {
     "ppo": Algorithm(
         "stable_baselines3.PPO",
         {"net_arch": [32, 32]},
-        Tuning(14_000_000, 409_600, _PPO | {"batch_size": 4096, "gae_lambda": 0.8}),
-        Tuning(11_000_000, 102_400, _PPO | {"batch_size": 2048, "gae_lambda": 0.65}),
+        Tuning(120, 1024, _PPO),
+        Tuning(40, 4096, _PPO | {"batch_size": 4096}),
+        Tuning(100, 1024, _PPO),
     ),
     "a2c": Algorithm(
         "stable_baselines3.A2C",
         {"net_arch": [32, 32]},
-        Tuning(12_000_000, 102_400, _A2C | {"learning_rate": 5e-3, "gae_lambda": 0.8, "ent_coef": 0.01}),
-        Tuning(10_000_000, 25_600, _A2C | {"learning_rate": 1e-2, "gae_lambda": 0.5}),
+        # It makes one update an episode, so prices must wait for it.
+        Tuning(500, 512, _A2C | {"ent_coef": 0.02}, price_step=0.05),
+        Tuning(150, 1024, _A2C | {"gae_lambda": 0.8, "ent_coef": 0.01}),
+        Tuning(400, 256, _A2C | {"learning_rate": 1e-2}),
     ),
     "dqn": Algorithm(
         "stable_baselines3.DQN",
         {"net_arch": [32, 32]},
-        Tuning(8_000_000, 102_400, _DQN | {"batch_size": 1024}),
-        Tuning(6_000_000, 51_200, _DQN | {"batch_size": 512}),
+        # Agents refuse its random actions, and their margins then stay spoilt for episodes, so these end early.
+        Tuning(200, 512, _DQN | {"exploration_fraction": 0.02, "exploration_final_eps": 0.0}, price_step=0.1),
+        Tuning(120, 1024, _DQN | {"batch_size": 1024}),
+        Tuning(200, 512, _DQN),
     ),
     "recurrent-ppo": Algorithm(
         "sb3_contrib.RecurrentPPO",
         {"net_arch": [32], "lstm_hidden_size": 16, "enable_critic_lstm": False},
-        Tuning(4_500_000, 102_400, _LSTM | {"batch_size": 12_800, "gae_lambda": 0.8}),
-        Tuning(4_000_000, 51_200, _LSTM | {"batch_size": 6400, "gae_lambda": 0.5}),
+        Tuning(120, 512, _LSTM),
+        Tuning(50, 1024, _LSTM | {"batch_size": 6144}),
+        Tuning(100, 512, _LSTM),
     ),
 }
 
@@ -73,22 +93,28 @@ class Settings(NamedTuple):
 
     @property
     def tuning(self) -> Tuning:
-        return tuning_of(self.algorithm, self.recipe)
+        return _tuning_of(self.algorithm, self.recipe)
 
-    @property
-    def shrinkage(self) -> float:
-        """The factor by which a small budget shrinks rollouts and batches, to leave enough updates."""
-        return min(1, math.sqrt(self.steps / self.tuning.steps), self.steps / _FEWEST_ROLLOUTS / self.tuning.rollout)
+    def shrinkage(self, horizon: int) -> float:
+        """The factor by which a small budget shrinks rollouts and minibatches, to leave enough updates."""
+        share = self.steps / default_steps(self.algorithm, self.recipe, horizon)
+        return min(1, math.sqrt(share), share * self.tuning.episodes / _FEWEST_EPISODES)
 
     def shape(self, horizon: int) -> tuple[int, int]:
-        """The number of worlds, and their rounds in one rollout.
+        """The number of worlds, and their steps in one rollout.
 
         Worlds move in lockstep, so a rollout is a whole episode, budget allowing: otherwise an update sees only some
         rounds.
         """
-        worlds = max(round(self.tuning.rollout * self.shrinkage) // horizon, _FEWEST_WORLDS)
-        return worlds, min(horizon, max(self.steps // worlds, 1))
+        worlds = max(round(self.tuning.worlds * self.shrinkage(horizon)), _FEWEST_WORLDS)
+        return worlds, min(steps_in_episode(horizon, HOLD), max(self.steps // worlds, 1))
 
 
-def tuning_of(algorithm: str, recipe: str) -> Tuning:
-    return ALGORITHMS[algorithm].obedient if recipe == "shielded" else ALGORITHMS[algorithm].with_agents
+def default_steps(algorithm: str, recipe: str, horizon: int) -> int:
+    tuning = _tuning_of(algorithm, recipe)
+    return tuning.episodes * tuning.worlds * steps_in_episode(horizon, HOLD)
+
+
+def _tuning_of(algorithm: str, recipe: str) -> Tuning:
+    tuned = ALGORITHMS[algorithm]
+    return {"priced": tuned.priced, "shielded": tuned.obedient}.get(recipe, tuned.with_agents)

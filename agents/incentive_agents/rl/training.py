@@ -1,62 +1,77 @@
 """One training run, which can be stopped and taken up again."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from rich.progress import Progress
+import numpy as np
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from torch.distributions import Distribution
 
 from incentive_agents.rl.building import build_model
 from incentive_agents.rl.callback import HarnessCallback, Score
-from incentive_agents.rl.settings import Settings
-from incentive_env.adapters.sb3_files import Archive, model_bytes
-from incentive_env.adapters.sb3_torch import borrowed_generators, one_thread
+from incentive_agents.rl.models.archive import FINAL, PRICES, Archive, model_bytes
+from incentive_agents.rl.models.running import borrowed_generators, one_thread
+from incentive_agents.rl.settings import HOLD, Settings
+from incentive_env.envs.core import steps_in_episode
+from incentive_env.envs.priced import PricedAgents
 from incentive_env.envs.sb3_factory import require_rl
 from incentive_env.model.instance import Instance
+from incentive_env.support.progress import Task
 from incentive_env.support.streams import generator
 
-# Worlds x rounds in one score, and the most scores in a run. Together they cost about a fifth of it.
-_SCORED_STEPS, _FEWEST_WORLDS, _MOST_WORLDS, _MOST_SCORES = 500_000, 500, 10_000, 20
+# Worlds x rounds in one score, and the bounds on its worlds.
+_SCORED_STEPS, _FEWEST_WORLDS, _MOST_WORLDS = 400_000, 500, 10_000
 
 
 class _Run(HarnessCallback):
-    """It also hands each score's checkpoint to `keep`, moves the bar, and watches the clock."""
+    """It also hands each score's checkpoint to `keep`, reports progress, and watches the clock."""
 
     def __init__(
-        self,
-        settings: Settings,
-        instance: Instance,
-        seconds: float | None,
-        keep: Callable[[Archive], None],
-        bar: Progress,
+        self, settings: Settings, instance: Instance, seconds: float | None, keep: Callable[[Archive], None], task: Task
     ) -> None:
         # Agents need many worlds to judge a policy, where an average regret needs few.
         fewest = _FEWEST_WORLDS if settings.obedient else 4 * _FEWEST_WORLDS
         worlds = min(max(_SCORED_STEPS // instance.horizon, fewest), _MOST_WORLDS)
+        # A recipe whose obedience comes and goes needs many scores, to catch its best weights.
+        most_scores = 6 if settings.recipe in ("priced", "shielded") else 20
         super().__init__(
             instance,
-            every=max(settings.steps // _MOST_SCORES, worlds * instance.horizon // 2),
+            every=max(settings.steps // most_scores, worlds * steps_in_episode(instance.horizon, HOLD) // 2),
             worlds=worlds,
             seed=settings.seed,
             deterministic=settings.obedient or None,
+            normalize=False,
             obedient=settings.obedient,
         )
-        self._settings, self._limit, self._keep, self._bar, self._resumed = settings, seconds, keep, bar, False
-        self._task = bar.add_task(f"Training {settings.algorithm}", total=settings.steps)
+        self._settings, self._limit, self._keep, self._task, self._resumed = settings, seconds, keep, task, False
+        self._saved_prices: bytes | None = None
 
     def resume(self, model: Any, saved: Archive) -> None:
-        """The weights, the optimiser and the schedules carry on. DQN's replay buffer fills afresh."""
-        training = saved.about["training"]
-        model.set_parameters(io.BytesIO(saved.latest or saved.model), device=model.device)
+        """The weights, the optimiser, the schedules and the prices carry on. DQN's replay buffer fills afresh."""
+        training, best = saved.about["training"], saved.playing("best")
+        model.set_parameters(io.BytesIO(saved.playing("final").model), device=model.device)
         model.num_timesteps = training["steps"]
         self.scores = [Score(**score) for score in training["scores"]]
-        self.best_archive = Archive(saved.model, {name: saved.about[name] for name in saved.about if name != "shield"})
-        self._resumed = True
+        self.best_archive = Archive(best.model, best.about | {"shield": None})
+        self._resumed, self._saved_prices = True, saved.members.get(PRICES)
+
+    @property
+    def _priced(self) -> PricedAgents | None:
+        priced: PricedAgents | None = self.training_env.get_attr("core", 0)[0].priced
+        return priced
+
+    def _on_training_start(self) -> None:
+        super()._on_training_start()
+        # Only now, since the first reset has a seed, and so wipes them.
+        if self._priced and self._saved_prices:
+            self._priced.prices[:] = np.load(io.BytesIO(self._saved_prices))
 
     def _on_step(self) -> bool:
-        self._bar.update(self._task, completed=min(self.num_timesteps, self._settings.steps))
+        self._task.done = min(self.num_timesteps, self._settings.steps)
         return self._limit is None or self.seconds < self._limit
 
     def score(self) -> Score:
@@ -64,13 +79,18 @@ class _Run(HarnessCallback):
         assert self.best_archive is not None
         training = {
             "settings": self._settings._asdict(),
+            "weights": "best",
             "steps": score.steps,
             "resumed": self._resumed,
             "scores": [score._asdict() for score in self.scores],
         }
-        self._keep(self.best_archive.adding(training=training)._replace(latest=model_bytes(self.model)))
-        best = f"best regret{' if obeyed' * self._settings.obedient} {self.best_score.regret:.3g}"
-        self._bar.update(self._task, description=f"Training {self._settings.algorithm}, {best}")
+        members = {FINAL: model_bytes(self.model)}
+        if self._priced:
+            np.save(prices := io.BytesIO(), self._priced.prices)
+            members[PRICES] = prices.getvalue()
+        self._keep(self.best_archive.adding(training=training)._replace(members=members))
+        regret = f"regret{' if obeyed' * self._settings.obedient} {score.regret:.3g}"
+        self._task.description = f"Training {self._settings.algorithm}, {regret}"
         return score
 
 
@@ -79,15 +99,15 @@ def train(
     instance: Instance,
     saved: Archive | None,
     keep: Callable[[Archive], None],
-    bar: Progress,
+    task: Task,
     seconds: float | None = None,
-    tensorboard: Path | None = None,
+    tensorboard: str | PathLike[str] | None = None,
 ) -> None:
     """Train from scratch or from `saved`, until `settings.steps` or `seconds` in all. Checkpoints go to `keep`."""
     done = saved.about["training"]["steps"] if saved else 0
     seed = int(generator(settings.seed, "training", done).integers(2**31))
-    with one_thread(), borrowed_generators(seed):
-        model, run = build_model(settings, instance, seed), _Run(settings, instance, seconds, keep, bar)
+    with one_thread(), borrowed_generators(seed), _unchecked_distributions():
+        model, run = build_model(settings, instance, seed), _Run(settings, instance, seconds, keep, task)
         if saved:
             run.resume(model, saved)
         model.set_logger(_logger(settings, tensorboard))
@@ -103,9 +123,20 @@ def train(
             model.logger.close()
 
 
-def _logger(settings: Settings, tensorboard: Path | None) -> Logger:
-    if tensorboard is None:
+@contextmanager
+def _unchecked_distributions() -> Iterator[None]:
+    """Torch checks every distribution's arguments, which costs about as much as these small networks do."""
+    checking = Distribution._validate_args
+    Distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        Distribution.set_default_validate_args(checking)
+
+
+def _logger(settings: Settings, tensorboard: str | PathLike[str] | None) -> Logger:
+    if not tensorboard:
         return Logger(None, [])
     require_rl("tensorboard")
-    folder = str(tensorboard / f"{settings.algorithm}-{settings.recipe}-seed{settings.seed}")
+    folder = str(Path(tensorboard) / f"{settings.algorithm}-{settings.recipe}-seed{settings.seed}")
     return Logger(folder, [TensorBoardOutputFormat(folder)])
