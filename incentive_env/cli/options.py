@@ -47,17 +47,9 @@ def add_actual(parser: argparse.ArgumentParser) -> None:
     actual.add_argument(
         "--actual-arm",
         action="append",
-        type=_prior_or_number,
         metavar="PRIOR|NUMBER",
         help="what one arm's true mean is drawn from, or that mean; repeat it for each arm",
     )
-
-
-def _prior_or_number(text: str) -> str | float:
-    try:
-        return float(text)
-    except ValueError:
-        return text
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -20,6 +20,7 @@ from incentive_env.evaluation.harness import evaluate
 from incentive_env.model.instance import Instance
 from incentive_env.reporting.report import Report, load_results
 from incentive_env.reporting.storage import write_results
+from incentive_env.results.report import Setting
 from incentive_env.support.errors import InputError, describe
 
 # A report, or why there is none.
@@ -31,12 +32,13 @@ _WORTH_PROCESSES = 3e7
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """The arguments of one call of `evaluate`."""
+    """One call of `evaluate`."""
 
     name: str
     policy: object
     instance: Instance
     departure: Departure
+    setting: Setting  # the instance and the departure, as plain data
     worlds: int
     seed: int
     method: str
@@ -46,7 +48,9 @@ class Evaluation:
         return {"worlds": self.worlds, "seed": self.seed, "method": self.method, **self.departure.options}
 
     def file_name(self) -> str:
-        return f"{fingerprint(self.name, self.instance.to_dict(), self.options, self.policy)[:32]}.json"
+        return (
+            f"{fingerprint(self.name, repr(self.setting), self.worlds, self.seed, self.method, self.policy)[:32]}.json"
+        )
 
 
 @dataclass

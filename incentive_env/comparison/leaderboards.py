@@ -79,7 +79,7 @@ def score_all(
     settings = [setting_of(case.instance, **case.departure.options) for case in cases]
     players = {name: _player(entry) for name, entry in policies.items()}
     place_of = {
-        Evaluation(name, player, case.instance, case.departure, worlds, case.seed, method): place
+        Evaluation(name, player, case.instance, case.departure, settings[place], worlds, case.seed, method): place
         for place, case in enumerate(cases)
         for name, player in players.items()
     }
