@@ -73,13 +73,26 @@ class _Layout:
 
     def stress(self, stress: StressData[Any]) -> Iterator[RenderableType]:
         yield Text("\nRegret in worlds that the policies did not plan for", "bold")
-        yield self._table(tables.stress_table(stress, every_interval=False))
+        for block in self._in_blocks(tables.stress_table(stress, every_interval=False)):
+            yield from (self._table(block), Text())
         yield Text(
-            f"\n{tables.VIOLATION_MARK} Not BIC there. A 95% interval is shown if it reaches over {tables.WIDE:.0%} "
+            f"{tables.VIOLATION_MARK} Not BIC there. A 95% interval is shown if it reaches over {tables.WIDE:.0%} "
             "from the estimate."
         )
         yield from (Text(description, "dim") for description in prose.departures(stress))
         yield from (Text(failure, "yellow") for failure in prose.stress_failures(stress))
+
+    def _in_blocks(self, table: TextTable) -> Iterator[TextTable]:
+        """The table's columns, as many at a time as fit beside the names."""
+        names = {POLICY: table[POLICY]}
+        name_width = min(_column_width(POLICY, table[POLICY]), self.width // 3)
+        block: TextTable = {}
+        for header in list(table)[1:]:
+            if block and self._room_beside(block | {header: table[header]}) < name_width:
+                yield names | block
+                block = {}
+            block[header] = table[header]
+        yield names | block
 
     def _table(self, table: TextTable) -> RenderableType:
         names = table[POLICY]
@@ -88,7 +101,7 @@ class _Layout:
             for header, texts in table.items()
             if header != POLICY
         }
-        needed = max(map(_width, (POLICY, *names)))
+        needed = _column_width(POLICY, names)
         if self._room_beside(numbers) >= min(needed, _ROOMY_NAME):
             return _grid(names, numbers, min(needed, self._room_beside(numbers)))
         tighter = _with_intervals_merged(numbers) if INTERVAL in numbers else numbers
