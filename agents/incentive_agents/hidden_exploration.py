@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from incentive_agents.initial_sampling.joint_memory import both_coins, guest_coin, guest_memory, join, part
+from incentive_agents.initial_sampling.joint_memory import (
+    both_coins,
+    inner_coin,
+    inner_memory,
+    join_memories,
+    split_memory,
+)
 from incentive_agents.initial_sampling.policy import SampleFirst
 from incentive_env.adapters.registry import make_policy
 from incentive_env.evaluation.exact import LARGEST
@@ -23,7 +29,8 @@ from incentive_env.theory.numerics.magnitude import count_text
 from incentive_env.theory.planning import DEFAULT_SLACK, check_options
 from incentive_env.theory.schedule import Schedule
 
-# A world's memory is the inner policy's pulls [K] and totals [K], and then these.
+# A world's memory is the inner policy's pulls [K] and totals [K], and then its last round's recommendation, pull and
+# reward, and whether its turn in this block is still to come, now or done.
 TOLD, PULLED, REWARD, TURN = range(-4, 0)
 WAITING, NOW, DONE = range(3)
 
@@ -31,9 +38,15 @@ WAITING, NOW, DONE = range(3)
 class HiddenExploration(SampleFirst):
     """Samples every explorable arm, and then exploits, but for one round in each block, which follows `inner`.
 
-    The inner policy sees its own rounds only. The whole is BIC whatever it does.
+    The inner policy sees its own rounds only. The whole is BIC whatever it does. It plans for the default agent.
+
+    Args:
+        inner: The policy whose exploration is hidden, in any form that `evaluate` takes.
+        slack: As in `theory.hidden_plan`.
+        depth: As in `theory.hidden_plan`.
     """
 
+    method = "hidden exploration"
     exact = parallel = True
 
     def __init__(self, inner: object = "thompson", slack: float = DEFAULT_SLACK, depth: int | None = None) -> None:
@@ -74,37 +87,37 @@ class _Blocks(Policy):
 
     def prepare(self, instance: Instance) -> None:
         self._arms, self._width = instance.num_arms, 2 * instance.num_arms + 4
-        self._instance = Instance(instance.arms, -((self.begin - instance.horizon) // self.block), instance.names)
+        self._instance = instance.replace(horizon=-((self.begin - instance.horizon) // self.block))
         prepared(self.inner, self._instance)
 
     def start(self, worlds: int) -> Any:
-        return join(np.zeros((worlds, self._width)), self.inner.start(worlds), self.inner)
+        return join_memories(np.zeros((worlds, self._width)), self.inner.start(worlds), self.inner)
 
     def toss(self, history: History) -> ArrayLike | None:
         if history.round <= self.begin:
             return None
-        (own, theirs), offset = part(history.memory, self._width), self._offset(history)
+        (own, theirs), offset = split_memory(history.memory, self._width), self._offset(history)
         heads = np.where(own[:, TURN] == WAITING if offset else np.ones(len(own), bool), 1 / (self.block - offset), 0)
         coin = np.column_stack([1 - heads, heads])
         if offset or theirs is None:
             return coin
-        return both_coins(coin, guest_coin(self.inner, self._view(history, self._noted(history, own.copy()), theirs)))
+        return both_coins(coin, inner_coin(self.inner, self._view(history, self._noted(history, own.copy()), theirs)))
 
     def remember(self, history: History, outcome: Ints | None) -> Any:
         if outcome is None:
             return history.memory
-        own, theirs = part(history.memory, self._width)
+        own, theirs = split_memory(history.memory, self._width)
         own = self._noted(history, own)
         if not self._offset(history):
             view = self._view(history, own, theirs)
-            view.memory = theirs = guest_memory(self.inner, view, outcome, 2)
+            view.memory = theirs = inner_memory(self.inner, view, outcome, 2)
             # A policy that may hide state is asked once in each of its rounds, about all worlds.
             told = 0 if self.exact else draw_arms(ask(self.inner, view), history.rng)
             own[:, TOLD:], own[:, TOLD] = 0, told
         if theirs is None and self.exact:
             own[:, TOLD:TURN] = 0
         own[outcome % 2 > 0, TURN] = NOW
-        return join(own, theirs, self.inner)
+        return join_memories(own, theirs, self.inner)
 
     def __call__(self, history: History) -> Ints:
         arms = best_arms(history.mean, history.rng)
@@ -120,7 +133,7 @@ class _Blocks(Policy):
 
     def _inner_answer(self, history: History, question: Callable[[History], ArrayLike]) -> tuple[Ints, Any]:
         """The worlds whose turn it is, and the inner policy's arms or probabilities there."""
-        own, theirs = part(history.memory, self._width)
+        own, theirs = split_memory(history.memory, self._width)
         worlds = np.flatnonzero(own[:, TURN] == NOW)
         if not (self.exact and worlds.size):
             return worlds, own[worlds, TOLD].astype(np.int64)
@@ -144,7 +157,7 @@ class _Blocks(Policy):
         round, arms = (history.round - self.begin - 1) // self.block + 1, self._arms
         told, pulled = own[:, TOLD:REWARD].T.astype(np.int64) - (round == 1)
         counts, last = (own[:, :arms], own[:, arms : 2 * arms]), (told, pulled, own[:, REWARD].copy())
-        return History.from_counts(self._instance, round, *counts, memory, last, history._rng)
+        return history.with_counts(self._instance, round, *counts, memory, last)
 
     def notes(self) -> list[str]:
         return [

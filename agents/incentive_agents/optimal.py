@@ -6,6 +6,8 @@ import numpy as np
 
 from incentive_env.model.instance import Instance
 from incentive_env.optimum import Optimum, bayes_optimal, optimal_bic
+from incentive_env.optimum.regret import checked_budget
+from incentive_env.optimum.scope import bayes_lattice, bic_lattice
 from incentive_env.policy.answers import best_shares
 from incentive_env.policy.history import History
 from incentive_env.policy.interface import Policy
@@ -38,21 +40,38 @@ class _Planned(Policy):
 
 
 class BayesOptimal(_Planned):
-    """The least regret if agents always obey, with ties split evenly. It ignores incentives, and is often not BIC."""
+    """The least regret if Bayesian agents always obey, with ties split evenly. It is often not BIC."""
 
     exact = parallel = True
+
+    def check(self, instance: Instance) -> None:
+        bayes_lattice(instance)
 
     def _solve(self, instance: Instance) -> Optimum:
         return bayes_optimal(instance)
 
 
 class Optimal(_Planned):
-    """The BIC policy with the least regret. Once it is prepared, `optimum.lower_bound` certifies that."""
+    """The BIC policy with the least regret. Once it is prepared, `optimum.lower_bound` certifies that.
+
+    Args:
+        budget: The most that it may pay agents for following it, in all and on average.
+    """
 
     exact = parallel = True
 
+    def __init__(self, budget: float = 0.0) -> None:
+        self.budget = checked_budget(budget)
+
+    @property
+    def pays(self) -> bool:  # type: ignore[override]
+        return self.budget > 0
+
+    def check(self, instance: Instance) -> None:
+        bic_lattice(instance, self.budget)
+
     def _solve(self, instance: Instance) -> Optimum:
-        return optimal_bic(instance)
+        return optimal_bic(instance, self.budget)
 
     def notes(self) -> list[str]:
         if (gap := self.optimum.regret - self.optimum.lower_bound) <= 1e-3:

@@ -1,8 +1,8 @@
-"""The paper's eleven claims, each put to the test by one short recipe."""
+"""The paper's eleven claims and two results beyond it, each put to the test by one short recipe."""
 
 from collections.abc import Callable, Mapping
 
-from incentive_env.claims import complexity, sampling, thompson
+from incentive_env.claims import beyond, complexity, sampling, thompson
 from incentive_env.claims.finding import Finding
 
 RECIPES: Mapping[int, Callable[[], Finding]] = dict(
@@ -19,6 +19,8 @@ RECIPES: Mapping[int, Callable[[], Finding]] = dict(
             complexity.polynomial_rounds,
             complexity.strong_priors,
             complexity.easy_and_hard,
+            beyond.correlated_thompson,
+            beyond.noiseless_thresholds,
         ),
         start=1,
     )

@@ -34,10 +34,15 @@ class Finding:
     rows: Sequence[Sequence[Cell]] = ()
     panels: Sequence[Panel] = ()
     caveat: str = ""
+    beyond_the_paper: bool = False
 
     @property
     def verdict(self) -> str:
         return "not shown" if not self.shown else "shown in part" if self.caveat else "shown"
+
+    @property
+    def heading(self) -> str:
+        return f"Beyond the paper: {self.title}" if self.beyond_the_paper else self.title
 
     def cells(self) -> list[list[str]]:
         return [[text(cell) for cell in row] for row in self.rows]

@@ -16,10 +16,17 @@ FORMAT_VERSION = 1
 PAGE, DATA = "claims.md", "claims.json"
 _INTRODUCTION = """# The paper's claims
 
-Sellke and Slivkins, *The Price of Incentivizing Exploration* (arXiv 2002.00558), restated from the authors' summary
-and put to the test. The algorithms are this package's construction of their outline, and the terms are those of its
-page on theory. A finite computation illustrates a claim about growth; it does not prove it. Each verdict is computed
-from the numbers: as the size doubles, a polynomial's slope on logarithmic axes settles, and an exponential's doubles.
+This page puts to the test eleven claims of Sellke and Slivkins, *The Price of Incentivizing Exploration* (arXiv
+2002.00558), restated from the authors' summary. The algorithms are this package's construction of their outline. Two
+more results, marked as beyond the paper, are about models that it does not cover.
+
+Arm j has the unknown mean mu_j, and a *world* is one draw of all the means. A policy is *BIC* if agents who know it
+always do best to obey it. A *margin* is how much more an agent expects from the recommended arm than from another, and
+a *gain* is a margin times the chance of that recommendation. The package's page on theory explains the other terms.
+
+Each verdict is computed from the numbers shown. A finite computation illustrates a claim about growth, and does not
+prove it. The test is the slope on logarithmic axes: as the size doubles, a polynomial's slope settles, while an
+exponential's doubles.
 
 This command writes this page, its figures, and their numbers as JSON. `--claim N` picks single claims.
 
@@ -44,18 +51,18 @@ def view(number: int, finding: Finding) -> RenderableType:
     for row in finding.cells():
         table.add_row(*map(Text, row))
     heading = Text.assemble(
-        (f"{number}. {finding.title}: ", "bold"), (finding.verdict, "green" if finding.shown else "red")
+        (f"{number}. {finding.heading}: ", "bold"), (finding.verdict, "green" if finding.shown else "red")
     )
     words = Text(f"{finding.evidence} {finding.caveat}".strip())
     return Group(heading, Text(finding.claim, "dim"), Text(), table, Text(), words, Text())
 
 
 def markdown(findings: Mapping[int, Finding]) -> str:
-    overview = [[str(number), found.title, found.verdict] for number, found in findings.items()]
+    overview = [[str(number), found.heading, found.verdict] for number, found in findings.items()]
     parts = [_INTRODUCTION.strip(), _table(["", "Claim", "Verdict"], overview)]
     for number, found in findings.items():
         parts += [
-            f"## {number}. {found.title}",
+            f"## {number}. {found.heading}",
             f"> {found.claim}",
             f"**{found.verdict.capitalize()}.** {found.evidence}",
         ]

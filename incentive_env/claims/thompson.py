@@ -16,8 +16,8 @@ from incentive_env.theory.thompson import theorem_form, warm_start
 _ROUNDING = 1e-10
 
 
-def _least_margin(report: Report) -> float:
-    margins = report.rounds.margin[:, ~np.eye(len(report.setting.arms), dtype=bool)]
+def least_margin(report: Report) -> float:
+    margins = report.rounds.margin[:, ~np.eye(report.rounds.margin.shape[1], dtype=bool)]
     return 0.0 if abs(least := float(np.nanmin(margins))) < _ROUNDING else least
 
 
@@ -36,7 +36,7 @@ def equal_means() -> Finding:
         "The exact engine follows 20 rounds. The first three instances have equal means, and no margin is negative. "
         "In the last the means differ by 0.0025, and the first round already fails.",
         ("arms", "least margin", "verdict"),
-        [(", ".join(arms), _least_margin(one), one.verdict) for arms, one in zip(cases, reports, strict=True)],
+        [(", ".join(arms), least_margin(one), one.verdict) for arms, one in zip(cases, reports, strict=True)],
     )
 
 
@@ -67,7 +67,7 @@ def warm_start_by_arms() -> Finding:
 
 
 def rising_gains() -> Finding:
-    instance, panels, falls = Instance(SCENARIOS["newcomer"].arms, 60), [], {}
+    instance, panels, falls = SCENARIOS["newcomer"].replace(horizon=60), [], {}
     for policy in ("thompson", "ucb"):
         gain = evaluate(policy, instance, method="exact").rounds.gain
         series = {"told 0, against 1": gain[:, 0, 1].tolist(), "told 1, against 0": gain[:, 1, 0].tolist()}
@@ -86,7 +86,7 @@ def rising_gains() -> Finding:
 
 
 def additive_price(worlds: int = 20_000) -> Finding:
-    instance, rounds = Instance(SCENARIOS["newcomer"].arms, 4096), [2**power for power in range(3, 13)]
+    instance, rounds = SCENARIOS["newcomer"].replace(horizon=4096), [2**power for power in range(3, 13)]
     policies = {"thompson, if obeyed": "thompson"} | {name: name for name in ("bic-thompson", "hidden-exploration")}
     reports = {name: evaluate(policy, instance, method="sampled", worlds=worlds) for name, policy in policies.items()}
     free, bic, _ = (report.rounds.regret_if_obeyed for report in reports.values())
@@ -100,7 +100,8 @@ def additive_price(worlds: int = 20_000) -> Finding:
         price <= warm_up and growth < 0.5 and reports["bic-thompson"].violation is None,
         f"On beta(6,4) and beta(1,1) the warm-up takes {warm_up} rounds. In no round is the regret of bic-thompson "
         f"more than {price:.1f} above that of Thompson sampling with obedient agents, and at the end it grows like "
-        f"T^{growth:.2f}. These are means over {worlds:,} worlds, with 95% intervals of at most {noise:.1f} either way.",
+        f"T^{growth:.2f}. These are means over {worlds:,} worlds, with 95% intervals of at most {noise:.1f} "
+        "either way.",
         ("T", *series),
         [(end, *(f"{y[row]:.1f}" for y in series.values())) for row, end in enumerate(rounds) if row % 2],
         [Panel("Regret", "rounds, T", "regret", rounds, series, "x")],

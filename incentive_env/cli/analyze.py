@@ -18,6 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="solve for the price of incentives and the least sample complexity (default: auto, when that is quick)",
     )
+    parser.add_argument(
+        "--budget",
+        type=float,
+        action="append",
+        metavar="B",
+        help="an expected outlay on payments, for which to find the least regret; may be repeated (default: a range)",
+    )
     parser.epilog = "Nothing is sampled, so --worlds, --seed, --method and --workers change nothing."
 
 
@@ -25,9 +32,8 @@ def run(args: argparse.Namespace) -> int:
     from incentive_env.theory.analysis import analyze
 
     instance = options.instance_of(args)
-    analysis = analyze(
-        instance, growth=args.growth, order=args.order, slack=args.slack, depth=args.depth, optimum=args.optimum
-    )
+    schedule = {name: getattr(args, name) for name in ("growth", "order", "slack", "depth")}
+    analysis = analyze(instance, **schedule, optimum=args.optimum, budgets=args.budget)
     if args.json:
         options.print_json(args, analysis.summary())
     else:

@@ -1,11 +1,11 @@
-"""Put each of the paper's eleven claims to the test."""
+"""Put each of the paper's eleven claims, and two results beyond it, to the test."""
 
 import argparse
 from pathlib import Path
 
 from incentive_env.cli import options
 
-_CLAIMS = range(1, 12)
+_CLAIMS = range(1, 14)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         choices=_CLAIMS,
         metavar="N",
-        help="1 to 11; may be repeated (default: all)",
+        help="1 to 11, or 12 and 13 beyond the paper; may be repeated (default: all)",
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="save a Markdown page, its figures and JSON here")
     options.add_json(parser)

@@ -12,11 +12,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from incentive_env.beliefs.posteriors import uniform_types
 from incentive_env.model.instance import Instance
 from incentive_env.support.arrays import Floats, Ints
-from incentive_env.support.errors import InputError, TooLargeError, require_memory
-from incentive_env.support.kernels import lean_kernel
+from incentive_env.support.errors import TooLargeError
 
 Numbers = NDArray[np.uint32]
 
@@ -25,6 +23,8 @@ LARGEST = 800_000_000
 _WIDEST = 40_000_000
 # A round's fixed cost, in states.
 _OVERHEAD = 5000
+# What a state costs with correlated arms or other agents, where posterior means do not come from one table.
+_WIDER_MODEL_COST = 2
 
 
 class Lattice:
@@ -33,7 +33,10 @@ class Lattice:
     def __init__(self, instance: Instance, arms: Ints) -> None:
         self.instance, self.horizon = instance, instance.horizon
         self.arms = arms[np.argsort(-instance.prior_means[arms], kind="stable")]
-        self.learns = np.array([instance.arms[arm].std > 0 and arms.size > 1 for arm in self.arms])
+        # Rewards matter if they can change a choice, or if agents disagree about how likely they are.
+        disputed = any(agent.has_own_beliefs for agent in instance.perspectives)
+        self.learns = (instance.beliefs.prior_stds[self.arms] > 0) & (arms.size > 1) | disputed
+        self._cost = 1 if instance.beliefs.independent and instance.has_default_population else _WIDER_MODEL_COST
         # [K, 2]: the count that a failure, and a success, adds to.
         self.slots = np.cumsum(1 + self.learns)[:, None] - 1 - np.outer(self.learns, [0, 1])
         self.counts = int(self.slots.max()) + 1
@@ -48,10 +51,10 @@ class Lattice:
 
     def work(self, rounds: int) -> int:
         """The cost of one pass over the first `rounds` rounds, in states x arms."""
-        return (self.states(rounds) + _OVERHEAD * rounds) * self.arms.size
+        return (self.states(rounds) + _OVERHEAD * rounds) * self.arms.size * self._cost
 
     def fits(self, rounds: int) -> bool:
-        return self.work(rounds) <= LARGEST and self.width(rounds) * self.arms.size <= _WIDEST
+        return self.work(rounds) <= LARGEST and self.width(rounds) * self.arms.size * self._cost <= _WIDEST
 
     def require_fit(self, purpose: str) -> None:
         if not self.fits(self.horizon):
@@ -95,55 +98,3 @@ class Lattice:
         """[S, K], for the states after the last round."""
         counts = np.diff(self.partial_sums(self.horizon), axis=0, prepend=0, append=self.horizon)
         return np.add.reduceat(counts, self.slots[:, 1], axis=0).T
-
-
-class Transitions:
-    """Where each pull leads, and how likely it is to succeed. The lattice must fit."""
-
-    def __init__(self, lattice: Lattice) -> None:
-        self.lattice, arms = lattice, lattice.arms.size
-        require_memory(60 * lattice.width(lattice.horizon) * arms, "backward induction")
-        sums = lattice.partial_sums(lattice.horizon - 1)
-        #: [S, K, 2]: the state that a failure, and a success, of each arm leads to.
-        self.children: Numbers = np.empty((sums.shape[1], arms, 2), np.uint32)
-        child = np.arange(sums.shape[1])
-        for count in reversed(range(lattice.counts)):
-            if count < lattice.counts - 1:
-                child += np.diff(lattice.terms[count])[sums[count]]
-            self.children[:, lattice.slots == count] = child[:, None]
-        side = lattice.horizon if lattice.learns.any() else 1
-        self._means = _mean_table(lattice.instance, side)[lattice.arms].ravel()
-        # The last count is short of the rounds played, which `mean` adds.
-        counts = np.diff(sums, axis=0, prepend=np.int32(0), append=np.int32(0))
-        self._places = np.empty((sums.shape[1], arms), np.int64)
-        for arm, (failures, wins) in enumerate(lattice.slots):
-            self._places[:, arm] = arm * side * side + lattice.learns[arm] * (counts[wins] * side + counts[failures])
-
-    def mean(self, played: int, states: Ints | None = None) -> Floats:
-        """The posterior means [S, K] of the given `states` after `played` rounds, by default all of them."""
-        places = self._places[: self.lattice.width(played)] if states is None else self._places.take(states, axis=0)
-        mean = np.empty(places.shape)
-        _gather(self._means, places, played * int(self.lattice.learns[-1]), mean)
-        return mean
-
-
-def _mean_table(instance: Instance, side: int) -> Floats:
-    """Posterior means by arm, successes and failures, for fewer than `side` pulls."""
-    pulls, successes = np.tril_indices(side)
-    columns = (np.broadcast_to(column[:, None], (pulls.size, instance.num_arms)) for column in (pulls, successes))
-    table = np.zeros((instance.num_arms, side, side))
-    table[:, successes, pulls - successes] = instance.beliefs.mean(*uniform_types(*columns)).T
-    return table
-
-
-@lean_kernel
-def _gather(table: Floats, places: Ints, shift: int, mean: Floats) -> None:
-    last = places.shape[1] - 1
-    for state in range(len(places)):
-        for arm in range(last + 1):
-            mean[state, arm] = table[np.uint64(places[state, arm] + shift * (arm == last))]
-
-
-def require_bernoulli(instance: Instance, purpose: str) -> None:
-    if not instance.bernoulli:
-        raise InputError(f"{purpose} needs Bernoulli rewards, and a normal prior has Gaussian ones")

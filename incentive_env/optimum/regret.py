@@ -1,95 +1,125 @@
 """The least Bayesian regret, with and without incentives."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from incentive_env.audit.bounds import reach
-from incentive_env.beliefs.best_arm import best_arm
 from incentive_env.model.instance import Instance
+from incentive_env.model.scenarios import Scenario, load_scenario
 from incentive_env.optimum.first_rounds import allowed_arms
-from incentive_env.optimum.lattice import Lattice, Transitions, require_bernoulli
-from incentive_env.optimum.problem import Plan, Problem
+from incentive_env.optimum.lattice import Lattice
+from incentive_env.optimum.plan import Plan
+from incentive_env.optimum.problem import Problem
+from incentive_env.optimum.scope import bayes_lattice, bic_lattice
 from incentive_env.optimum.search import Search
+from incentive_env.optimum.transitions import Transitions
+from incentive_env.support.errors import InputError, TooLargeError, finite_number, positive_number
+from incentive_env.support.progress import progress
 
-# Work, in states x arms, and the gap between regret and bound that is good enough once it has been spent.
-_PATIENCE = ((0, 1e-7), (5e7, 1e-6), (1e8, 1e-5), (2e8, 1e-4))
-_BUDGET = 1e10
+# Work, in states x arms, and the gap between regret and bound that is good enough once it has been done.
+_PATIENCE = ((5e7, 1e-6), (1e8, 1e-5), (2e8, 1e-4))
+_MOST_WORK = 1e10
 # States x arms, over all rounds and over those in which incentives bind.
-_QUICK, _QUICK_PRICED = 25_000_000, 1_500_000
-# Rounds x arms. Past this, `reach` would only delay a refusal.
-_LONGEST = 1_000_000
+QUICK_WORK, _QUICK_CONSTRAINED = 25_000_000, 1_500_000
 
 
 @dataclass(frozen=True)
 class Optimum:
-    """A `plan` and its `regret` when obeyed. No policy of its kind has a regret below `lower_bound`."""
+    """The best policy of some kind.
+
+    Attributes:
+        regret: Its regret when Bayesian agents obey.
+        lower_bound: No policy of its kind has a lower regret.
+        plan: Its recommendations in every state.
+        paid: Its expected outlay.
+    """
 
     regret: float
     lower_bound: float
     plan: Plan
+    paid: float = 0.0
 
 
-def bayes_optimal_regret(instance: Instance) -> float:
-    """The least regret of any policy, if agents always obey."""
-    return bayes_optimal(instance).regret
+def bayes_optimal_regret(instance: Scenario) -> float:
+    """The least regret of any policy, if Bayesian agents always obey.
+
+    Args:
+        instance: A small instance with Bernoulli rewards, a scenario's name or a scenario file.
+    """
+    return bayes_optimal(load_scenario(instance)).regret
 
 
 @lru_cache(maxsize=4)
 def bayes_optimal(instance: Instance) -> Optimum:
-    """The best policy for agents who always obey, by backward induction."""
-    lattice = bayes_lattice(instance)
-    allowed = np.ones((instance.horizon, instance.num_arms), bool)
-    problem = Problem(Transitions(lattice), allowed, 1.0, np.zeros(lattice.width(instance.horizon)))
-    value, choices = problem.induct(range(instance.horizon), problem.prize)
+    """The best policy if Bayesian agents always obey, by backward induction. Informed ones still do as they will."""
+    with progress("Finding the Bayes-optimal policy"):
+        lattice = bayes_lattice(instance)
+        value, choices = _problem(lattice, math.inf).induct(0)
     regret = _regret(instance, float(value[0]))
     return Optimum(regret, regret, Plan(lattice, choices))
 
 
+def optimal_bic(instance: Scenario, budget: float = 0.0, precision: float = 1e-7) -> Optimum:
+    """The policy with the least regret of all that every Bayesian type obeys.
+
+    Its regret less the Bayes-optimal one is the price of incentives. If no such policy exists, the error says why.
+
+    Args:
+        instance: A small instance with Bernoulli rewards, a scenario's name or a scenario file.
+        budget: The most that it may pay agents for following it, in all and on average.
+        precision: It stops once its regret is this close to the lower bound. A long search settles for 1e-4.
+    """
+    return _optimal_bic(load_scenario(instance), checked_budget(budget), positive_number("precision", precision))
+
+
+def checked_budget(budget: object) -> float:
+    if (amount := finite_number("budget", budget)) < 0:
+        raise InputError(f"budget must be at least 0, not {budget!r}")
+    return amount
+
+
 @lru_cache(maxsize=4)
-def optimal_bic(instance: Instance) -> Optimum:
-    """The best BIC policy. Its regret less the Bayes-optimal one is the price of incentives."""
-    for best in Search(_bic_problem(instance)).brackets(_BUDGET):
-        if any(best.spent >= work and best.gap <= enough for work, enough in _PATIENCE):
-            break
-    return Optimum(_regret(instance, best.value), _regret(instance, max(best.bound, best.value)), best.plan)
+def _optimal_bic(instance: Instance, budget: float, precision: float) -> Optimum:
+    with progress("Finding the best BIC policy") as task:
+        search = Search(_problem(bic_lattice(instance, budget), budget))
+        # No policy has a negative reward, so a bound below zero shows that none is within the budget.
+        for best in search.brackets(_MOST_WORK, floor=0.0 if search.best.value == -math.inf else None):
+            task.description = f"Finding the best BIC policy, now within {best.gap:.1g}"
+            if best.bound < -precision:
+                raise InputError(f"no BIC policy exists: a budget of {budget:g} cannot make all of these types agree")
+            if best.gap <= precision or any(best.work >= work and best.gap <= enough for work, enough in _PATIENCE):
+                break
+    if best.value == -math.inf:
+        raise TooLargeError(f"a budget of {budget:g} is too near the least that makes these types agree: raise it")
+    return Optimum(_regret(instance, best.value), _regret(instance, max(best.bound, best.value)), best.plan, best.paid)
+
+
+def sufficient_budget(instance: Instance) -> float:
+    """The expected outlay at which agents follow the Bayes-optimal policy. More money buys nothing more."""
+    return Search(_problem(bic_lattice(instance, math.inf), math.inf)).best.paid
 
 
 @lru_cache(maxsize=64)
 def is_quick(instance: Instance) -> bool:
     """Whether `optimal_bic` applies, and takes no more than about 15 seconds."""
-    if not instance.bernoulli or (lattice := _bic_lattice(instance)).work(instance.horizon) > _QUICK:
+    try:
+        lattice = bic_lattice(instance)
+    except InputError:
         return False
-    if lattice.work(instance.horizon) <= _QUICK_PRICED:
-        return True
-    return lattice.work(Search(_bic_problem(instance)).rounds_to_price()) <= _QUICK_PRICED
+    if not _QUICK_CONSTRAINED < (work := lattice.work(instance.horizon)) <= QUICK_WORK:
+        return work <= QUICK_WORK
+    return lattice.work(Search(_problem(lattice, 0.0)).rounds_to_constrain()) <= _QUICK_CONSTRAINED
 
 
-def bayes_lattice(instance: Instance) -> Lattice:
-    """The lattice of every arm. This refuses at once what `bayes_optimal` cannot do."""
-    require_bernoulli(instance, "the Bayes-optimal policy")
-    lattice = Lattice(instance, np.arange(instance.num_arms))
-    lattice.require_fit("the Bayes-optimal policy")
-    return lattice
-
-
-def _bic_lattice(instance: Instance) -> Lattice:
-    """It leaves out the arms that no BIC policy can recommend in time."""
-    possible = instance.explorable
-    if instance.horizon * instance.num_arms <= _LONGEST:
-        possible = possible & reach(instance)[2].any(axis=0)
-    return Lattice(instance, np.flatnonzero(possible))
-
-
-def _bic_problem(instance: Instance) -> Problem:
-    require_bernoulli(instance, "the best BIC policy")
-    lattice = _bic_lattice(instance)
-    lattice.require_fit("the best BIC policy")
+def _problem(lattice: Lattice, budget: float) -> Problem:
     transitions = Transitions(lattice)
-    return Problem(transitions, allowed_arms(transitions), 1.0, np.zeros(lattice.width(instance.horizon)))
+    allowed = np.ones((lattice.horizon, lattice.arms.size), bool) if budget else allowed_arms(transitions)
+    return Problem(transitions, allowed, np.zeros(lattice.width(lattice.horizon)), budget=budget)
 
 
 def _regret(instance: Instance, reward: float) -> float:
     nothing = np.zeros((1, instance.num_arms))
-    return max(instance.horizon * float(best_arm(instance, nothing.astype(np.int64), nothing)[1][0]) - reward, 0.0)
+    best_mean = float(instance.beliefs.best_arm(nothing.astype(np.int64), nothing)[1][0])
+    return max(instance.horizon * best_mean - reward, 0.0)

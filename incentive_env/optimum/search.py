@@ -1,28 +1,31 @@
-"""The search for the best BIC plan: cool the smoothed dual, and price only the rounds that need it."""
+"""The search for the best BIC plan: cool the smoothed dual, and constrain only the rounds that need it."""
 
+import math
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from incentive_env.optimum.dual import Dual
-from incentive_env.optimum.newton import Newton
-from incentive_env.optimum.problem import Plan, Problem
-from incentive_env.support.arrays import Floats
+from incentive_env.optimum.minimiser import Minimiser
+from incentive_env.optimum.plan import Plan
+from incentive_env.optimum.problem import Problem
 from incentive_env.support.errors import TooLargeError
 
 _HOTTEST, _COLDEST, _COOLING = 1e-2, 1e-10, 4
-# States x arms, over the rounds that have prices.
-LARGEST_PRICED = 30_000_000
+# States x arms, over the rounds that have constraints: at first, and at most.
+_FIRST_CONSTRAINED, _MOST_CONSTRAINED = 600_000, 30_000_000
 
 
 class Bracket(NamedTuple):
-    """A BIC `plan` and its `value`, a `bound` that no BIC policy can pass, and the work `spent` on finding them."""
+    """A BIC `plan` with its `value` and outlay, a `bound` that no BIC policy can pass, and the `work` done so far."""
 
     plan: Plan
     value: float
+    paid: float
     bound: float
-    spent: float
+    work: float
 
     @property
     def gap(self) -> float:
@@ -30,54 +33,62 @@ class Bracket(NamedTuple):
 
 
 class Search:
-    """It starts from the best plan without incentives, thinned until it is BIC."""
+    """It starts from the best plan without incentives, repaired until it is BIC."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        root, self._choices = problem.induct(range(problem.lattice.horizon), problem.prize)
+        self._problem, self._lattice = problem, problem.lattice
+        root, self._choices = problem.induct(0)
         plan = Plan(problem.lattice, self._choices)
-        value, self._shortfall = plan.make_bic(problem)
-        self.best = Bracket(plan, value, float(root[0]), 0)
+        value, paid, self._shortfalls = plan.make_bic(problem)
+        self.best = Bracket(plan, value, paid, float(root[0]), 0)
 
-    def rounds_to_price(self) -> int:
+    def rounds_to_constrain(self) -> int:
         """The rounds up to the last plan's last violation that matters, and one to spare."""
-        late = np.count_nonzero(self._shortfall[::-1].cumsum() > 1e-3 * abs(self.best.gap))
-        return min(int(late) + 1, self._problem.lattice.horizon)
+        negligible = 1e-3 * abs(self.best.gap) if self.best.gap < math.inf else 0
+        return min(int(np.count_nonzero(self._shortfalls[::-1].cumsum() > negligible)) + 1, self._lattice.horizon)
 
-    def brackets(self, budget: float, floor: float | None = None) -> Iterator[Bracket]:
-        """Ever tighter brackets, until `budget` states x arms are spent or rounding leaves nothing to gain.
+    def brackets(self, most_work: float, floor: float | None = None) -> Iterator[Bracket]:
+        """Ever tighter brackets, until `most_work` states x arms are done or rounding leaves nothing to gain.
 
         A caller who only asks whether the best value is below some `floor` hears so as soon as it is known.
         """
         yield self.best
-        arms, temperature = self._problem.lattice.arms.size, _HOTTEST
-        prices, scale = np.zeros((0, arms, arms)), np.ones((0, arms))
-        while temperature > _COLDEST and self.best.spent < budget:
-            if (extra := self.rounds_to_price() - len(prices)) > 1 or not prices.size:
-                prices = np.concatenate([prices, np.zeros((extra, arms, arms))])
-                scale = np.concatenate([scale, np.ones((extra, arms))])
+        self._require_fit(self.rounds_to_constrain())
+        minimiser, temperature = None, _HOTTEST
+        while temperature > _COLDEST and self.best.work < most_work:
+            rounds = 0 if minimiser is None else minimiser.dual.rounds
+            if (wanted := self._next_rounds(rounds)) > rounds + 1 or minimiser is None:
                 temperature = min(temperature * _COOLING, _HOTTEST)
-                newton = Newton(self._dual(len(prices)), prices, scale, temperature, budget, floor)
-            newton.minimise(temperature)
-            prices, scale = newton.point.prices, newton.scale
-            self._consider(Plan(self._problem.lattice, self._choices, newton.point.chances), newton.dual, prices)
+                minimiser = Minimiser(self._dual(wanted), minimiser, temperature, most_work, floor)
+            minimiser.minimise(temperature)
+            self._consider(minimiser)
             yield self.best
             temperature /= _COOLING
 
+    def _next_rounds(self, rounds: int) -> int:
+        """Late rounds are costly, and a better plan may not violate in them. So they are added a few at a time."""
+        cheap = bisect_right(range(1, self._lattice.horizon + 1), _FIRST_CONSTRAINED, key=self._lattice.work)
+        return min(self.rounds_to_constrain(), max(cheap, rounds + rounds // 4 + 2))
+
     def _dual(self, rounds: int) -> Dual:
-        problem, lattice = self._problem, self._problem.lattice
-        if lattice.work(rounds) > LARGEST_PRICED:
-            raise TooLargeError(
-                f"too large for the best BIC policy: incentives bind for about {rounds:,} rounds, which have "
-                f"{lattice.states(rounds):,} states, and it takes at most {LARGEST_PRICED // lattice.arms.size:,}. "
-                "Shorten the horizon"
-            )
-        dual = Dual(problem, rounds, problem.induct(range(rounds, lattice.horizon), problem.prize)[0])
-        dual.spent = self.best.spent
+        self._require_fit(rounds)
+        dual = Dual(self._problem, rounds)
+        dual.work = self.best.work
         return dual
 
-    def _consider(self, plan: Plan, dual: Dual, prices: Floats) -> None:
-        value, self._shortfall = plan.make_bic(self._problem)
-        if value < self.best.value:
-            plan, value = self.best.plan, self.best.value
-        self.best = Bracket(plan, value, min(self.best.bound, dual.bound(prices)), dual.spent)
+    def _require_fit(self, rounds: int) -> None:
+        lattice = self._lattice
+        if lattice.work(rounds) > _MOST_CONSTRAINED:
+            longest = bisect_right(range(1, rounds), _MOST_CONSTRAINED, key=lattice.work)
+            raise TooLargeError(
+                f"too large for the best BIC policy: incentives bind for about {rounds:,} rounds, which have "
+                f"{lattice.states(rounds):,} states. A horizon of {longest:,} is sure to fit"
+            )
+
+    def _consider(self, minimiser: Minimiser) -> None:
+        point, dual = minimiser.point, minimiser.dual
+        plan = Plan(self._lattice, self._choices, point.chances)
+        value, paid, self._shortfalls = plan.make_bic(self._problem, point.outlay)
+        if value >= self.best.value:
+            self.best = self.best._replace(plan=plan, value=value, paid=paid)
+        self.best = self.best._replace(bound=min(self.best.bound, dual.bound(point.multipliers)), work=dual.work)

@@ -5,11 +5,13 @@ from .constants import lower_bound as lower_bound
 from .constants import padding as padding
 from .hidden import HiddenPlan as HiddenPlan
 from .hidden import hidden_plan as hidden_plan
+from .optima import BudgetPoint as BudgetPoint
 from .optima import Price as Price
 from .optima import bayes_optimal_regret as bayes_optimal_regret
 from .optima import least_sample_complexity as least_sample_complexity
 from .optima import optimal_bic as optimal_bic
 from .optima import price_of_incentives as price_of_incentives
+from .optima import regret_by_budget as regret_by_budget
 from .planning import sampling_schedule as sampling_schedule
 from .schedule import Schedule as Schedule
 from .thompson import TheoremForm as TheoremForm

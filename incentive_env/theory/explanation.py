@@ -11,6 +11,7 @@ from incentive_env.support.printable import printable
 from incentive_env.theory.constants import Constant
 from incentive_env.theory.numerics.magnitude import count_text, log_text
 from incentive_env.theory.quantities import Quantities
+from incentive_env.theory.scope import OTHER_AGENTS
 
 _MOST_NAMED = 4
 _LABELS = {
@@ -26,6 +27,8 @@ _LABELS = {
 
 def sentences(analysis: Quantities) -> Iterator[str]:
     instance, names, bound = analysis.instance, _names(analysis), analysis.lower_bound
+    if not instance.has_default_population:
+        yield OTHER_AGENTS
     for blocker in dict.fromkeys(arm for arm in analysis.blocked_by if arm is not None):
         blocked = [names[arm] for arm, by in enumerate(analysis.blocked_by) if by == blocker]
         yield (
@@ -53,6 +56,9 @@ def sentences(analysis: Quantities) -> Iterator[str]:
         )
     if (price := analysis.price) is not None:
         yield f"Incentives cost the best policy {price.price:.4f} in regret over {instance.horizon:,} rounds."
+        if points := [point for point in analysis.regret_by_budget or () if point.budget]:
+            saved = max(price.bic_regret - points[0].regret, 0)
+            yield f"Paying agents {points[0].budget:.3g} in all wins back {saved:.4f} of that."
 
 
 def view(analysis: Quantities) -> RenderableType:
@@ -74,7 +80,16 @@ def view(analysis: Quantities) -> RenderableType:
             key, ("unknown" if key in analysis.missing else "none", analysis.missing.get(key, ""))
         )
         numbers.add_row(Text(label), Text(value, "bold"), Text(printable(detail), "dim"))
-    return Group(arms, Text(), numbers, Text(), Text(" ".join(sentences(analysis))))
+    return Group(arms, Text(), numbers, Text(), *_budgets(analysis), Text(" ".join(sentences(analysis))))
+
+
+def _budgets(analysis: Quantities) -> Iterator[RenderableType]:
+    if any(point.budget for point in analysis.regret_by_budget or ()):
+        headers = ("budget for payments", "least regret")
+        table = Table(*(Column(header, justify="right") for header in headers), box=None, pad_edge=False)
+        for point in analysis.regret_by_budget or ():
+            table.add_row(f"{point.budget:.4g}", f"{point.regret:.4f}")
+        yield from (table, Text())
 
 
 def _values(analysis: Quantities) -> dict[str, tuple[str, str]]:

@@ -9,6 +9,7 @@ import numpy as np
 from incentive_env.beliefs.priors import Prior
 from incentive_env.model.instance import Instance
 from incentive_env.support.arrays import Floats
+from incentive_env.theory.scope import require_papers_model, with_default_agents
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Ranking:
 
     @classmethod
     def of(cls, instance: Instance) -> "Ranking":
+        """The default agent's ranking. An instance outside the paper's model is refused."""
+        require_papers_model(instance)
+        instance = with_default_agents(instance)
         priors, tolerance = instance.arms, instance.tie_tolerance
         arms = sorted(np.flatnonzero(instance.explorable).tolist(), key=lambda arm: -priors[arm].mean)
         level = np.cumsum(np.diff(instance.prior_means[arms], prepend=np.inf) < -tolerance)

@@ -16,7 +16,7 @@ from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scena
 from incentive_env.support.arrays import Floats
 from incentive_env.theory.depths import first_depth
 from incentive_env.theory.numerics.quadrature import NOTHING, log_total, quadrature
-from incentive_env.theory.numerics.sample_means import log_choose, most_depth, outcomes
+from incentive_env.theory.numerics.sample_means import log_choose, mean_after, most_depth, outcomes
 from incentive_env.theory.ranking import Ranking
 
 
@@ -101,8 +101,8 @@ class Margins:
         expected, listed = np.tile(x, (len(self.priors), 1)), []
         for row, prior in enumerate(self.priors):
             if isinstance(prior, Beta | Normal):
-                strength = prior.alpha + prior.beta if isinstance(prior, Beta) else prior.strength
-                expected[row] = (strength * prior.mean + samples * x) / (strength + samples)
+                # m is linear in the total reward, whose mean is samples x.
+                expected[row] = mean_after(prior, samples, samples * x)
             else:
                 listed.append(row)
         if listed:

@@ -30,7 +30,7 @@ class Sampler(ABC):
         self._ranks[self.arms] = np.arange(self.arms.size)
 
     def begins_phase(self, round: int) -> bool:
-        return (round - 1) % self.depth == 0
+        return round <= self.schedule.rounds and (round - 1) % self.depth == 0
 
     @abstractmethod
     def sides(self, round: int) -> int:
@@ -54,7 +54,7 @@ class Sampler(ABC):
             return
         cells = np.arange(len(history)) * history.pulls.shape[1] + history.last_pull
         worlds = np.flatnonzero(history.pulls.take(cells) <= self.depth)
-        worlds = worlds[history.instance.explorable[history.last_pull[worlds]]]
+        worlds = worlds[np.isin(history.last_pull[worlds], self.arms, kind="table")]
         memory[worlds, self._ranks[history.last_pull[worlds]]] = history.totals.take(cells[worlds])
 
     def means(self, history: History, memory: Floats, count: int) -> Floats:

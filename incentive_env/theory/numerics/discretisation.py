@@ -14,7 +14,7 @@ from incentive_env.theory.numerics.quadrature import NOTHING, Edges, split
 _FINE_PANELS = 1024
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=1024)
 def coarse_distribution(prior: Prior) -> Distribution:
     """Good to about three digits, anywhere in its range."""
     if isinstance(prior, Normal):

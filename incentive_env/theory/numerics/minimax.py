@@ -17,8 +17,6 @@ import scipy
 from incentive_env.support.arrays import Floats
 from incentive_env.theory.numerics.threshold import ArmAndRivals, Threshold, threshold
 
-_MOST_FOR_SLSQP = 100
-
 
 @dataclass(frozen=True)
 class Minimax:
@@ -83,19 +81,12 @@ class _Search:
             log_value, leads = self.visit(mixture), self.rules[-1].leads
             return log_value, units * (leads / (mixture @ leads) - self._costs / (mixture @ self._costs))
 
-        start, bounds = first.weights / units, scipy.optimize.Bounds(0, np.inf)
-        if units.size > _MOST_FOR_SLSQP:
-            # The objective ignores the mixture's scale, so the constraint can go. Then a step costs G, not G cubed.
-            scipy.optimize.minimize(
-                objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 100}
-            )
-            return
         scipy.optimize.minimize(
             objective,
-            start,
+            first.weights / units,
             jac=True,
             method="SLSQP",
-            bounds=bounds,
+            bounds=scipy.optimize.Bounds(0, np.inf),
             constraints=scipy.optimize.LinearConstraint(units, 1, 1),
             options={"ftol": max(self._precision**2, 1e-10), "maxiter": 60},
         )

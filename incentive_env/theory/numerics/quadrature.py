@@ -21,7 +21,9 @@ from incentive_env.support.errors import TooLargeError
 # Stands for log 0, so that differences of logs stay finite.
 NOTHING = -1e200
 _NEGLIGIBLE, _SLOWLY = 30.0, 4.0
-_MOST_CELLS = 2_000_000
+_MOST_REFINEMENTS = 40
+# Panels x different priors.
+_MOST_PANELS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,22 @@ class Quadrature:
         x = self.x.ravel()
         lead = x - self.means_below(np.tile(x, (len(self.priors), 1)))
         shortfall = np.where(lead > 1e-15 * abs(x), np.log(np.maximum(lead, 1e-300)), NOTHING)
-        return np.array(
-            [log_total(mass + self.log_cdf + shortfall.reshape(self.log_cdf.shape)) for mass in self.log_mass]
+        return _log_inner_products(
+            self.log_mass.reshape(shortfall.shape), self.log_cdf.reshape(shortfall.shape) + shortfall
         )
+
+
+def _log_inner_products(first: Floats, second: Floats) -> Floats:
+    """log(exp(first) @ exp(second).T), for two [G, nodes] arrays."""
+    peaks = first.max(axis=1, keepdims=True), second.max(axis=1, keepdims=True)
+    # The floor keeps products clear of the denormal numbers, which are slow.
+    scaled = [np.exp(np.maximum(logs - peak, -300)) for logs, peak in zip((first, second), peaks, strict=True)]
+    products = scaled[0] @ scaled[1].T
+    logs = np.log(products) + peaks[0] + peaks[1].T
+    for row, too_small in enumerate(products < 1e-100):
+        if too_small.any():
+            logs[row, too_small] = special.logsumexp(first[row] + second[too_small], axis=1)
+    return np.asarray(logs)
 
 
 def log_others(log_cdf: Floats, counts: Ints) -> Floats:
@@ -104,14 +119,22 @@ def quadrature(priors: tuple[Prior, ...], pulls: int = 0) -> Quadrature:
     groups = Counter(priors)
     distinct, counts = tuple(groups), np.array(list(groups.values()))
     inner, outer = _first_edges(distinct, pulls)
-    for _ in range(40):
+    panels = 0
+    for _ in range(_MOST_REFINEMENTS):
+        before, panels = panels, inner.edges.size + inner.atoms.size + sum(edges.size for edges in outer)
+        # Panels as narrow as rounding error cannot be split.
+        if panels == before:
+            break
+        if panels * len(distinct) > _MOST_PANELS:
+            raise TooLargeError(
+                f"{len(distinct):,} different priors need {panels:,} quadrature panels each, "
+                f"and the limit is {_MOST_PANELS:,} in all"
+            )
         x, log_mass, smooth, linear = _lay_out(distinct, inner, outer)
         found = Quadrature(distinct, counts, x, log_mass, log_cumulative(log_mass))
         rough = _rough(found)
         if not rough[smooth | linear].any():
             break
-        if x.size * len(distinct) > _MOST_CELLS * 12:
-            raise TooLargeError("these priors need too many quadrature nodes: there are too many, too far apart")
         inner = Edges(split(inner.edges, 1 + 3 * rough[smooth]), inner.atoms)
         sides = np.split(1 + 3 * rough[linear], np.cumsum([edges.size - 1 for edges in outer[:-1]]).astype(int))
         outer = [split(edges, pieces) for edges, pieces in zip(outer, sides, strict=False)]

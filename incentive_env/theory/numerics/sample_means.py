@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from incentive_env.beliefs.grid import LOG_1MX, LOG_WEIGHT, LOG_X, X, make_grid
+from incentive_env.beliefs.forms import make_beliefs
+from incentive_env.beliefs.interface import Beliefs
 from incentive_env.beliefs.priors import Beta, Normal, Prior
-from incentive_env.support.arrays import Floats
-from incentive_env.theory.numerics.distributions import NEGLIGIBLE, Distribution, Gaussian, Points, log_sum
-
-_CHUNK = 256
+from incentive_env.support.arrays import Floats, Ints
+from incentive_env.theory.numerics.distributions import Distribution, Gaussian, Points, log_sum
 
 
 def most_depth(priors: Iterable[Prior]) -> int:
@@ -43,9 +42,9 @@ def mean_distribution(prior: Prior, depth: int) -> Distribution:
 
 
 def mean_after(prior: Prior, depth: int, totals: Floats) -> Floats:
-    """m, given the `totals` of the rewards."""
-    if isinstance(prior, Normal):
-        return (prior.mean * prior.strength + totals) / (prior.strength + depth)
+    """m, given the `totals` [N] of the rewards. For a conjugate prior they need not be whole."""
+    if isinstance(prior, Beta | Normal):
+        return _beliefs(prior, depth).mean(*_columns(depth, totals))[:, 0]
     return outcomes(prior, depth)[0][totals.astype(np.int64)]
 
 
@@ -53,14 +52,14 @@ def extreme_means(prior: Prior, depth: int) -> tuple[float, float]:
     """The lowest and the highest that m can be."""
     if isinstance(prior, Normal):
         return prior.support
-    lowest, highest = (_posteriors(prior, depth, np.array([total], float))[0][0] for total in (0, depth))
+    lowest, highest = _beliefs(prior, depth).mean(*_columns(depth, np.array([0.0, depth])))[:, 0]
     return float(lowest), float(highest)
 
 
 def outcomes(prior: Prior, depth: int) -> tuple[Floats, Floats]:
     """m and the log of its probability, by the number of successes: each [depth + 1]."""
     if prior not in (tables := _known(depth).outcomes):
-        means, logs = _posteriors(prior, depth, np.arange(depth + 1.0))
+        means, logs = _posteriors(prior, depth)
         logs += log_choose(depth)
         tables[prior] = means, logs - log_sum(logs)
     return tables[prior]
@@ -72,32 +71,19 @@ def log_choose(count: int) -> Floats:
     return np.asarray(factorials[-1] - factorials - factorials[::-1])
 
 
-def _posteriors(prior: Prior, depth: int, successes: Floats) -> tuple[Floats, Floats]:
-    """m, and log E[mu^s (1 - mu)^(depth - s)] up to a constant, for consecutive numbers of successes s."""
-    if isinstance(prior, Beta):
-        wins, losses = prior.alpha + successes, prior.beta + (depth - successes)
-        # By ratios of neighbours, since differences of log-gammas lose their digits for a strong prior.
-        return wins / (wins + losses), np.append(0, np.cumsum(np.log(wins[:-1] / losses[1:])))
-    grid = make_grid(prior, 2 ** max(depth.bit_length() - 2, 9))
-    means, logs = np.empty(successes.size), np.empty(successes.size)
-    stride = _CHUNK if grid.shape[1] > 32 else 32 * _CHUNK
-    for first in range(0, successes.size, stride):
-        chunk, near = successes[first : first + stride], grid
-        if grid.shape[1] > 32:
-            # Posteriors rise with s, so the chunk's two ends bracket the points that matter.
-            ends = _log_joint(grid, chunk[[0, -1]], depth).T.copy()
-            matter = np.flatnonzero((ends >= ends.max(axis=1, keepdims=True) - NEGLIGIBLE).any(axis=0))
-            near = grid[:, matter[0] : matter[-1] + 1]
-        joint = _log_joint(near, chunk, depth)
-        peak = joint.max(axis=0)
-        # Far below zero, exp is many times slower.
-        weights = np.exp(np.maximum(joint - peak, -100))
-        mass = weights.sum(axis=0)
-        means[first : first + stride], logs[first : first + stride] = near[X] @ weights / mass, peak + np.log(mass)
-    return means, logs
+def _posteriors(prior: Prior, depth: int) -> tuple[Floats, Floats]:
+    """m, and log E[mu^s (1 - mu)^(depth - s)] up to a constant, for every number of successes s."""
+    beliefs, counts = _beliefs(prior, depth), _columns(depth, np.arange(depth + 1.0))
+    if not isinstance(prior, Beta):
+        return beliefs.mean(*counts)[:, 0], beliefs.log_evidence(*counts)
+    # By ratios of neighbours, since differences of log-gammas lose their digits for a strong prior.
+    wins, losses = beliefs.conjugate_parameters(*counts)
+    return beliefs.mean(*counts)[:, 0], np.append(0, np.cumsum(np.log(wins[:-1] / losses[1:])))
 
 
-def _log_joint(grid: Floats, successes: Floats, depth: int) -> Floats:
-    """[points, len(successes)]."""
-    counts = np.array([successes, depth - successes, np.ones(successes.size)])
-    return np.asarray(grid[[LOG_X, LOG_1MX, LOG_WEIGHT]].T @ counts)
+def _beliefs(prior: Prior, depth: int) -> Beliefs:
+    return make_beliefs([prior], depth)
+
+
+def _columns(depth: int, totals: Floats) -> tuple[Ints, Floats]:
+    return np.full((totals.size, 1), depth), totals[:, None]
