@@ -28,7 +28,7 @@ def correlated_thompson() -> Finding:
         "Thompson sampling on correlated arms",
         "Claim 1 needs independent arms. With correlated ones, Thompson sampling can fail to be BIC even though all "
         "prior means are equal.",
-        [one.verdict for one in reports.values()] == ["not-bic", "bic"] and np.ptp(correlated.prior_means) < 1e-12,
+        [one.verdict for one in reports.values()] == ["not-bic", "bic"] and np.allclose(correlated.prior_means, 0.5),
         f"The three arms' means are one of {', '.join(str(tuple(means)) for means in worlds)}, each with probability "
         "1/4, so every prior mean is 0.5. The exact engine follows 8 rounds, and in round 2 the least margin is "
         f"{series['correlated'][1]:.3f}. Independent arms with the same marginal priors have no negative margin.",

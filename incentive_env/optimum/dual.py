@@ -67,7 +67,7 @@ class Dual:
         for played in reversed(range(self.rounds)):
             moves, terms = self._moves[played], self._terms(played, multipliers, 0.0)
             value, best = np.empty(len(moves.mean)), np.empty(moves.mean.shape, bool)
-            back_up(terms, moves, self._views[played], after, np.empty(best.shape[1]), value, best)
+            back_up(terms, moves, self._views[played], after, np.empty(multipliers.shape[1]), value, best)
             after = value
         return float(after[0] + self._problem.budget * multipliers.sum(axis=2).max())
 

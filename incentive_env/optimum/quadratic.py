@@ -36,4 +36,6 @@ def _units(dual: Dual, point: Point, flow: Flow) -> Floats:
     curvature = (flow.win + flow.loss) ** 2 / (flow.chance + TINY) / temperatures
     # Where the recommendations are all near ties, that would allow any step at all.
     longest = temperatures / np.maximum(abs(dual.prior_leads), 0.01) + point.multipliers / 100
-    return 1 / np.sqrt(np.maximum(curvature, flow.chance * temperatures / longest**2) + 1e-200)
+    # An outlay pulls a multiplier down even where the arm is never recommended, and that step must be limited too.
+    least = flow.chance * temperatures / longest**2 + point.outlay[..., None] / longest
+    return np.asarray(1 / np.sqrt(np.maximum(curvature, least) + 1e-200))

@@ -88,7 +88,7 @@ def _budgets(analysis: Quantities) -> Iterator[RenderableType]:
         headers = ("budget for payments", "least regret")
         table = Table(*(Column(header, justify="right") for header in headers), box=None, pad_edge=False)
         for point in analysis.regret_by_budget or ():
-            table.add_row(f"{point.budget:.4g}", f"{point.regret:.4f}")
+            table.add_row(f"{point.budget:.4g}", _regret(point.regret, point.lower_bound))
         yield from (table, Text())
 
 
@@ -111,9 +111,15 @@ def _values(analysis: Quantities) -> dict[str, tuple[str, str]]:
     if least := analysis.least_sample_complexity:
         found["least_sample_complexity"] = f"{least:,}", "rounds to sample every arm once"
     if price := analysis.price:
-        regrets = f"regret {price.bic_regret:.4f} with them, {price.bayes_optimal_regret:.4f} without"
+        with_them = _regret(price.bic_regret, price.bic_lower_bound)
+        regrets = f"regret {with_them} with them, {price.bayes_optimal_regret:.4f} without"
         found["price_of_incentives"] = f"{price.price:.4f}", regrets
     return found
+
+
+def _regret(found: float, lower_bound: float) -> str:
+    """As a range, if the solver stopped short."""
+    return f"{found:.4f}" if found - lower_bound <= 1e-3 else f"{lower_bound:.4f} to {found:.4f}"
 
 
 def _constant(analysis: Quantities, constant: Constant) -> tuple[str, str]:

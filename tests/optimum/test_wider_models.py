@@ -57,7 +57,7 @@ def test_reference_mixtures(reference):
         assert played_optimum(instance).regret == pytest.approx(case["optimal_bic_regret"], abs=1e-6)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(40))
 def test_random_cases_agree_with_the_linear_program(seed, best_value):
     instance, budget = random_case(seed)
     if (value := best_value(instance, budget=budget)) is None:
@@ -80,6 +80,11 @@ def test_trusting_agents_and_an_ample_budget_get_the_bayes_optimum():
 def test_a_budget_buys_an_arm_that_is_otherwise_unexplorable():
     instance = ie.Instance(["discrete({0.55:1})", "beta(1,1)"], 20)
     assert played_optimum(instance, 0.02).regret < played_optimum(instance).regret - 0.1
+
+
+def test_a_small_budget_starts_exploration_that_would_need_a_rare_event():
+    instance = ie.Instance(["beta(28,12)", "beta(1,1)"], 36)
+    assert played_optimum(instance, 0.001).regret < played_optimum(instance).regret - 0.1
 
 
 def test_types_that_agree_on_nothing_must_be_paid(best_value):

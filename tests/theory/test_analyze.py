@@ -71,3 +71,18 @@ def test_bad_options_get_one_message(run_cli):
     finished = run_cli("analyze", "--depth", 1)
     assert finished.status == 2
     assert "the least that will do is 3" in finished.err
+
+
+def test_regret_falls_with_the_budget_to_the_bayes_optimum():
+    analysis = theory.analyze(ie.Instance(["beta(6,4)", "beta(1,1)"], 20))
+    regrets = [point.regret for point in analysis.regret_by_budget]
+    assert regrets == sorted(set(regrets), reverse=True)
+    assert (regrets[0], regrets[-1]) == pytest.approx((analysis.price.bic_regret, analysis.price.bayes_optimal_regret))
+    assert "budget for payments" in str(analysis)
+
+
+def test_chosen_budgets_give_the_reference_optima(run_cli, reference):
+    found = run_cli("analyze", "--horizon", 20, "--budget", 0.05, "--budget", 0.02, "--json").json
+    expected = {case["budget"]: case["regret"] for case in reference["optima_for_populations"] if case["budget"]}
+    assert {row["budget"]: row["regret"] for row in found["regret_by_budget"]} == pytest.approx(expected, abs=1e-4)
+    assert "at least 0" in run_cli("analyze", "--budget", -1).err

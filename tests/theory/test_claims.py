@@ -1,16 +1,32 @@
 import json
 
+import numpy as np
 import pytest
 
 from incentive_env.claims import RECIPES
+from incentive_env.claims.beyond import kremer_thresholds
 from incentive_env.claims.finding import is_exponential, is_polynomial
+
+FEWER_WORLDS = {4: 1000, 13: 20_000}
 
 
 @pytest.mark.parametrize("number", RECIPES)
 def test_every_claim_shows(number):
-    finding = RECIPES[number](worlds=1000) if number == 4 else RECIPES[number]()
+    finding = RECIPES[number](**({"worlds": FEWER_WORLDS[number]} if number in FEWER_WORLDS else {}))
+    assert finding.beyond_the_paper == (number > 11)
     assert finding.verdict == ("shown in part" if number == 9 else "shown")
     assert {len(row) for row in finding.rows} == {len(finding.headers)}
+
+
+def test_the_thresholds_give_the_reference_optimum(reference):
+    assert kremer_thresholds(1000)[1:4] == pytest.approx([1, 2.463, 3.567], abs=1e-3)
+    first = np.linspace(-1, 5, 200_001)[1::2]
+    excess = (5 - first) ** 2 / 20
+    for case in reference["noiseless"]:
+        # Each round before the second arm is tried loses its excess, and trying it loses that and the gap.
+        rounds_before = (kremer_thresholds(case["horizon"])[:, None] <= first).sum(axis=0)
+        regret = rounds_before * excess + (rounds_before < case["horizon"]) * (excess + first)
+        assert regret.mean() == pytest.approx(case["optimal_bic_regret"], abs=2e-4)
 
 
 @pytest.mark.parametrize("x", [[16, 32, 64], [8, 16, 32, 64]])
