@@ -54,7 +54,7 @@ class HiddenExploration(SampleFirst):
         self.inner, self.slack, self.depth = make_policy(inner), slack, depth
         super().__init__(self.inner)
 
-    def plan(self, instance: Instance) -> Schedule:
+    def _plan(self, instance: Instance) -> Schedule:
         plan = hidden_plan(instance, slack=self.slack, depth=self.depth)
         self.follower = _Blocks(self.inner, plan.schedule.rounds, plan.block)
         return plan.schedule

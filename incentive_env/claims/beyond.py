@@ -73,13 +73,13 @@ def threshold_policy(thresholds: Floats) -> Callable[[History], Ints]:
 def noiseless_thresholds(worlds: int = 200_000) -> Finding:
     instance = Instance([f"uniform({low:g},{high:g},noise=0)" for low, high in (_FIRST, _SECOND)], 20)
     thresholds = kremer_thresholds(instance.horizon)
-    shields = {name: name for name in ("shielded-index(margin=0)", "greedy")}
-    policies: dict[str, object] = {"the threshold policy": threshold_policy(thresholds), **shields}
+    others = {name: name for name in ("shielded-index(margin=0)", "greedy")}
+    policies: dict[str, object] = {"the threshold policy": threshold_policy(thresholds), **others}
     reports = {name: evaluate(policy, instance, worlds=worlds) for name, policy in policies.items()}
-    best, shield, greedy = (one.regret for one in reports.values())
+    best, shield, greedy = regrets = [one.regret_if_obeyed for one in reports.values()]
     rows: list[list[Cell]] = [
-        [name, f"{one.regret.mean:.3f} +- {one.regret.high - one.regret.mean:.3f}", one.verdict]
-        for name, one in reports.items()
+        [name, f"{regret.mean:.3f} +- {regret.high - regret.mean:.3f}", one.verdict]
+        for (name, one), regret in zip(reports.items(), regrets, strict=True)
     ]
     tried = {name: one.rounds.explored[:, 1].tolist() for name, one in reports.items()}
     return Finding(
@@ -93,8 +93,9 @@ def noiseless_thresholds(worlds: int = 200_000) -> Finding:
         "thresholds are derived here, by spending all of each round's gain: the second arm has been tried by rounds 2, "
         f"3 and 4 wherever the first is below {thresholds[1]:g}, {thresholds[2]:.3f} and {thresholds[3]:.3f}. The "
         f"shield knows nothing of this form, and its regret is {shield.mean / best.mean:.3f} times the threshold "
-        f"policy's. These are means over {worlds:,} worlds, with 95% intervals.",
-        ("policy", "regret", "verdict"),
+        f"policy's. These are means over {worlds:,} worlds, with 95% intervals. The threshold policy's early "
+        "margins are exactly zero, which sampling cannot confirm, so the table gives regret if agents obey.",
+        ("policy", "regret if obeyed", "verdict"),
         rows,
         [Panel("Trying the second arm", "round", "share of worlds", range(1, 21), tried)],
         beyond_the_paper=True,

@@ -159,15 +159,3 @@ def _thin(probabilities: Floats, leading: Flags, mean: Floats, shares: Floats, r
                 probabilities[state, arm] += (
                     (leading[state, arm] & (mean[state, arm] >= best - rounding)) * freed / ties
                 )
-
-
-def split_moments(weights: Floats, probabilities: Floats, mean: Floats, tolerance: float) -> tuple[Moments, Moments]:
-    leading, allowance = leading_arms(mean[None], np.zeros(1), tolerance), np.zeros((1, mean.shape[1], mean.shape[1]))
-    return split_gains(weights[None], probabilities, mean[None], allowance, leading)
-
-
-shares_to_keep = affordable_shares
-
-
-def thinned(probabilities: Floats, mean: Floats, shares: Floats, tolerance: float) -> Floats:
-    return thin(probabilities, leading_arms(mean[None], np.zeros(1), tolerance), mean, shares, tolerance)

@@ -41,7 +41,12 @@ from incentive_env.theory.schedule import Schedule
 
 @dataclass(frozen=True)
 class HiddenPlan:
-    """After the `schedule`, one round in every `block` follows the inner policy."""
+    """The plan of hidden exploration.
+
+    Attributes:
+        schedule: How it samples every explorable arm first.
+        block: After that, one round in this many follows the inner policy.
+    """
 
     schedule: Schedule
     block: int

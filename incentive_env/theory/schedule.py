@@ -54,6 +54,12 @@ class Schedule:
     """After `rounds` rounds, every world has `depth` samples of each arm in `arms`.
 
     A schedule is a series of `stages`, usually one for each arm. A stage is a series of phases of `depth` rounds.
+
+    Attributes:
+        ranking: The explorable arms and their priors.
+        order: "sorted" or "random".
+        depth: The samples of each arm.
+        stages: Each with its `arm` and its number of `phases`.
     """
 
     ranking: Ranking = field(repr=False)
@@ -68,10 +74,12 @@ class Schedule:
 
     @property
     def phases(self) -> int:
+        """The number of phases, over all stages."""
         return self._starts[-1]
 
     @property
     def rounds(self) -> int:
+        """Its length."""
         return self.depth * self.phases
 
     @property
@@ -80,17 +88,29 @@ class Schedule:
         return self.rounds - self.depth + 1
 
     def last_round(self, stage: int) -> int:
-        """The round with which a `stage`, numbered from 0, ends."""
+        """The round with which a stage ends.
+
+        Args:
+            stage: Its number, from 0.
+        """
         return self.depth * self._starts[stage + 1]
 
     def locate(self, round: int) -> tuple[int, int]:
-        """The stage that `round` falls in, and the phase within it, both from 0."""
+        """The stage that a round falls in, and the phase within it, both from 0.
+
+        Args:
+            round: A round of the schedule, from 1.
+        """
         phase = (round - 1) // self.depth
         stage = bisect_right(self._starts, phase) - 1
         return stage, phase - self._starts[stage]
 
     def phase_at(self, round: int) -> Phase:
-        """The phase that `round`, numbered from 1, falls in."""
+        """The phase that a round falls in.
+
+        Args:
+            round: A round of the schedule, from 1.
+        """
         if (round := whole_number("round", round)) > self.rounds:
             raise InputError(f"the schedule ends with round {self.rounds:,}")
         stage, number = self.locate(round)

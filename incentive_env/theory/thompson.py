@@ -33,7 +33,9 @@ def warm_start(instance: Scenario = DEFAULT_SCENARIO) -> int:
 class TheoremForm:
     """log(1 / min P[arm is best]) / (min E[(mu_i - mu_j)+])^2: the theorem's warm start, with its constant set to 1.
 
-    It and its parts are held as natural logs.
+    Attributes:
+        log_least_chance: The natural log of min P[arm is best].
+        log_least_excess: The natural log of min E[(mu_i - mu_j)+].
     """
 
     log_least_chance: float
@@ -41,6 +43,7 @@ class TheoremForm:
 
     @property
     def log(self) -> float:
+        """The natural log of the whole expression."""
         return math.log(-self.log_least_chance) - 2 * self.log_least_excess
 
 

@@ -33,7 +33,7 @@ def small_cases(variant, random_arms, wanted):
     for seed in itertools.count():
         arms, policy = random_arms(seed), VARIANTS[variant]()
         try:
-            schedule = policy.plan(ie.Instance(arms, 1)) if variant == "hidden" else theory_schedule(policy, arms)
+            schedule = theory_schedule(policy, arms)
         except ie.InputError:
             assert variant == "random"
             continue
@@ -45,6 +45,8 @@ def small_cases(variant, random_arms, wanted):
 
 
 def theory_schedule(policy, arms):
+    if isinstance(policy, HiddenExploration):
+        return theory.hidden_plan(ie.Instance(arms, 1), slack=policy.slack).schedule
     return theory.sampling_schedule(ie.Instance(arms, 1), growth=policy.growth, order=policy.order, slack=policy.slack)
 
 
@@ -112,8 +114,10 @@ def test_hidden_exploration_is_bic_around_any_policy(inner):
     assert report.verdict == "bic"
 
 
-@pytest.mark.parametrize("scenario", ie.SCENARIOS)
-def test_the_audit_finds_nothing_on_any_scenario(scenario):
+@pytest.mark.parametrize(
+    "scenario", ["newcomer", "trio", "ladder", "incumbent", "skeptics", "equal", "gaussian", "courses"]
+)
+def test_the_audit_finds_nothing_on_any_scenario_in_the_papers_model(scenario):
     report = ie.evaluate("bic-thompson", scenario, method="sampled", worlds=1500, workers=1)
     assert report.verdict == "no-violation-found"
 
@@ -138,4 +142,5 @@ def test_other_families_pass_the_audit(arms, policy):
     instance = ie.Instance(arms, min(player.schedule.rounds + 30, 250))
     report = ie.evaluate(player, instance, worlds=4000, workers=1)
     assert report.verdict == "no-violation-found"
-    assert player.schedule.rounds > 250 or report.all_explored_by <= player.schedule.all_explored_by
+    if player.schedule.rounds <= 250:
+        assert report.rounds.explored[player.schedule.all_explored_by - 1] == pytest.approx(1)

@@ -72,8 +72,6 @@ def test_fifty_different_arms():
 @pytest.mark.parametrize("seed", range(16))
 def test_hidden_explorations_advantage_is_a_close_lower_bound(seed, random_arms, joint_outcomes):
     """For two arms it is exact. With three, E[max of the others] comes from the model's own integrals."""
-    from incentive_env.beliefs.best_arm import best_arm
-
     arms = [arm for arm in random_arms(seed) if ":1}" not in arm] + ["beta(1,1)"] * 2
     instance = ie.Instance(arms[: 2 + seed % 2], 64)
     if not instance.explorable.all():
@@ -84,7 +82,9 @@ def test_hidden_explorations_advantage_is_a_close_lower_bound(seed, random_arms,
         rest = [other for other in range(instance.num_arms) if other != arm]
         others = ie.Instance([*(instance.arms[other] for other in rest), "discrete({0:1})"], 64)
         padded = (np.pad(counts[:, rest], ((0, 0), (0, 1))) for counts in (pulls, totals))
-        exact = weights @ np.maximum(instance.beliefs.mean(pulls, totals)[:, arm] - best_arm(others, *padded)[1], 0)
+        exact = weights @ np.maximum(
+            instance.beliefs.mean(pulls, totals)[:, arm] - others.beliefs.best_arm(*padded)[1], 0
+        )
         assert (1 if instance.num_arms == 2 else 0.7) * exact - 1e-9 <= bounds[prior] <= exact + 1e-9
 
 

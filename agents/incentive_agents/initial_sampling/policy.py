@@ -48,7 +48,7 @@ class SampleFirst(Policy):
         self.exact, self.parallel = type(self).exact and follower.exact, type(self).parallel and follower.parallel
 
     @abstractmethod
-    def plan(self, instance: Instance) -> Schedule: ...
+    def _plan(self, instance: Instance) -> Schedule: ...
 
     def check(self, instance: Instance) -> None:
         require_papers_model(instance, self.method)
@@ -62,7 +62,7 @@ class SampleFirst(Policy):
         if left_out := [name for arm, name in enumerate(instance.names) if arm not in ranking.arms]:
             self._notes.append(f"No BIC policy can explore {', '.join(left_out)}: left out.")
         try:
-            self.schedule = schedule = self.plan(instance)
+            self.schedule = schedule = self._plan(instance)
         except TooDeepError as error:
             if error.limit < instance.horizon:
                 raise
@@ -178,7 +178,7 @@ class InitialSampling(SampleFirst):
         self.growth, self.order, self.slack, self.depth = growth, order, slack, depth
         super().__init__(make_policy(then))
 
-    def plan(self, instance: Instance) -> Schedule:
+    def _plan(self, instance: Instance) -> Schedule:
         schedule = sampling_schedule(instance, growth=self.growth, order=self.order, slack=self.slack, depth=self.depth)
         if self.depth is not None and self.depth < (needed := least_warm_start(schedule.ranking)):
             self._notes.append(f"Thompson sampling needs a depth of {needed:,} to be BIC, and this is {self.depth:,}.")
