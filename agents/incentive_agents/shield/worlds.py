@@ -96,7 +96,7 @@ class SimulatedWorlds:
 
 
 def fewest_worlds(instance: Instance) -> int:
-    return max(_GROUP, _FEWEST_PER_ARM * instance.num_arms)
+    return min(max(_GROUP, _FEWEST_PER_ARM * instance.num_arms), 4 * _GROUP)
 
 
 def world_schedule(policy: Policy, instance: Instance) -> Ints:
