@@ -14,9 +14,10 @@ from incentive_env.evaluation import exact
 from incentive_env.model.instance import Instance
 from incentive_env.policy.interface import Policy
 from incentive_env.support.arrays import Ints
-from incentive_env.support.errors import TooLargeError, require_memory
+from incentive_env.support.errors import TooLargeError
 from incentive_env.support.progress import Task, progress
 
+MOST_ARMS, MOST_ARM_ROUNDS = 1000, 5_000_000
 # States x arms over the rounds: enough for whatever the harness scores exactly by default.
 _EXACT_CELLS = 1.2 * exact.QUICK
 # Once the solver has gone through this many histories x arms, it gets fewer and fewer worlds.
@@ -27,9 +28,17 @@ _WANTED = 0.01
 _COMFORTABLE_ROUNDS = 10
 
 
+def check_size(instance: Instance) -> None:
+    arms, rounds = instance.num_arms, instance.horizon
+    if arms > MOST_ARMS or arms * rounds > MOST_ARM_ROUNDS:
+        raise TooLargeError(
+            f"a shield takes at most {MOST_ARMS:,} arms, and at most {MOST_ARM_ROUNDS:,} arms x rounds, not {arms:,} "
+            f"arms and {rounds:,} rounds. With `batch`, fewer rounds serve as many agents"
+        )
+
+
 def fit_shield(policy: Policy, instance: Instance, margin: float, seed: int, worlds: int | None) -> Plan:
     """The plan for a prepared `policy`. The other arguments are those of `Shield`."""
-    require_memory(instance.horizon * instance.num_arms * 100, f"a shield for {instance.horizon:,} rounds")
     with progress("Fitting the shield", instance.horizon) as task:
         fitter = _Fitter(policy, instance, Constraints(instance, margin), task)
         if exact.applies(policy, instance):
@@ -53,10 +62,11 @@ class _Fitter:
         states, cells_left = ExactStates(self._policy, self._instance, self._constraints), _EXACT_CELLS
         while True:
             fitted = self._append(self._planner.fit(*states.begin_round()))
-            cells_left -= fitted.probabilities.size
-            if len(self.rounds) == self._instance.horizon or self._planner.work > _SOLVER_CELLS / 2:
-                return
-            if states.cost_of_advancing(fitted.probabilities) > cells_left:
+            cost = states.cost_of_advancing(fitted.probabilities)
+            # With one agent a round most of the work is on the states, and in a batch on the ways to reach them.
+            cells_left -= fitted.probabilities.size if self._instance.batch == 1 else 2 * cost
+            spent = cost > cells_left or self._planner.work > _SOLVER_CELLS / 2
+            if spent or len(self.rounds) == self._instance.horizon:
                 return
             states.end_round(fitted.probabilities, self._responses(fitted.plan))
 

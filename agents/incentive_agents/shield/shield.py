@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from incentive_agents.serving import Server
 from incentive_agents.shield import storage
 from incentive_agents.shield.constraints import Constraints, default_margin
-from incentive_agents.shield.fitting import fit_shield
+from incentive_agents.shield.fitting import check_size, fit_shield
 from incentive_agents.shield.naming import name_of, policy_named
 from incentive_agents.shield.plan import Plan
 from incentive_agents.shield.play import planned_arms, planned_probabilities
@@ -106,6 +106,8 @@ class Shield(Wrapper, Storable):
                 f"this shield was fitted to {self.plan.instance!r}, and is not BIC on {instance!r}: "
                 "use that instance, or get a new shield from `refitted`"
             )
+        if not self._loaded:
+            check_size(instance)
         super().check(instance)
 
     def prepare(self, instance: Instance) -> None:

@@ -41,8 +41,9 @@ class ExactStates:
         return cases, averaged_proposal(self._policy, history)
 
     def cost_of_advancing(self, probabilities: Floats) -> float:
-        """About how many states x arms the next round would have."""
-        return self._states.cost_of_advancing(probabilities)
+        """About how many states x arms it would take to reach the next round."""
+        branches = np.count_nonzero(probabilities) * probabilities.shape[1]
+        return max(self._states.cost_of_advancing(probabilities), float(branches))
 
     def end_round(self, probabilities: Floats, responses: Ints) -> None:
         self._states.advance(probabilities, responses)
