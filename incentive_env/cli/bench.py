@@ -31,9 +31,8 @@ STANDARD = (
 )
 FOR_BATCHES = "shielded-batch"
 LEARNERS = {
-    f"{algorithm}(recipe={recipe})": f"{algorithm}(recipe={recipe},cache=True)"
-    for algorithm in ("recurrent-ppo", "dqn", "a2c", "ppo")
-    for recipe in (("plain", "shaped", "shielded") if algorithm == "ppo" else ("shielded",))
+    **{algorithm: f"{algorithm}(cache=True)" for algorithm in ("recurrent-ppo", "dqn", "a2c", "ppo")},
+    **{f"ppo(recipe={recipe})": f"ppo(recipe={recipe},cache=True)" for recipe in ("plain", "shaped", "shielded")},
 }
 SOME_FAILED = 1
 
@@ -115,19 +114,18 @@ def _scoring(args: argparse.Namespace) -> dict[str, Any]:
 def _policies(args: argparse.Namespace, instance: "Instance") -> dict[str, str]:
     """Each row's name and text form. Rows that the user did not name are left out where they do not apply."""
     from incentive_env.comparison.leaderboards import OPTIMAL
+    from incentive_env.envs.sb3_factory import require_rl
     from incentive_env.optimum import is_quick
 
-    defaults = []
-    if not args.policies:
-        defaults = [FOR_BATCHES, *STANDARD] if instance.batch > 1 else list(STANDARD)
-        defaults = [text for text in defaults if _applies(text, instance)]
-        if is_quick(instance) and _applies(OPTIMAL, instance):
-            defaults.insert(0, OPTIMAL)
+    rows = {}
     if args.rl:
-        from incentive_env.envs.sb3_factory import require_rl
-
         require_rl()
-    return (LEARNERS if args.rl else {}) | {text: text for text in (*defaults, *args.policies, *args.add)}
+        rows |= LEARNERS
+    if not args.policies:
+        extra = [OPTIMAL] * is_quick(instance) + [FOR_BATCHES] * (instance.batch > 1)
+        rows |= {text: text for text in (*extra, *STANDARD)}
+    rows = {name: text for name, text in rows.items() if _applies(text, instance)}
+    return rows | {text: text for text in (*args.policies, *args.add)}
 
 
 def _applies(policy: str, instance: "Instance") -> bool:

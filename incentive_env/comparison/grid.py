@@ -31,11 +31,12 @@ class Grid:
     def __init__(self, base: Any, /, **values: Iterable[Any]) -> None:
         self.base, self.values = base, {name: _listed(name, options) for name, options in values.items()}
 
-    def points(self, family: str) -> Iterator[tuple[GridPoint, dict[str, Any]]]:
-        """Each combination, as results show it and as keyword arguments."""
-        for combination in itertools.product(*self.values.values()):
-            arguments = dict(zip(self.values, combination, strict=True))
-            yield GridPoint(family, {name: _shown(value) for name, value in arguments.items()}), arguments
+
+def points_of(grid: Grid, family: str) -> Iterator[tuple[GridPoint, dict[str, Any]]]:
+    """Each combination, as results show it and as keyword arguments. `family` is the name of the grid's base."""
+    for combination in itertools.product(*grid.values.values()):
+        arguments = dict(zip(grid.values, combination, strict=True))
+        yield GridPoint(family, {name: _shown(value) for name, value in arguments.items()}), arguments
 
 
 def policy_with(base: Any, arguments: dict[str, Any]) -> object:

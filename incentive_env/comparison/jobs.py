@@ -48,9 +48,8 @@ class Evaluation:
         return {"worlds": self.worlds, "seed": self.seed, "method": self.method, **self.departure.options}
 
     def file_name(self) -> str:
-        return (
-            f"{fingerprint(self.name, repr(self.setting), self.worlds, self.seed, self.method, self.policy)[:32]}.json"
-        )
+        key = fingerprint(self.name, repr(self.setting), self.worlds, self.seed, self.method, self.policy)
+        return f"{key[:32]}.json"
 
 
 @dataclass

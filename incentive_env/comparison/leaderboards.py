@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from incentive_env.adapters.registry import make_policy
 from incentive_env.comparison.departures import Departure
-from incentive_env.comparison.grid import Grid, policy_with
+from incentive_env.comparison.grid import Grid, points_of, policy_with
 from incentive_env.comparison.jobs import Evaluation, Outcome, run_all
 from incentive_env.evaluation.harness import METHODS, check_settings, label_of
 from incentive_env.evaluation.trial import setting_of
@@ -111,7 +111,7 @@ def _entries(things: Any, name_of: Callable[[Any], str]) -> Iterator[Entry]:
         grid = thing if isinstance(thing, Grid) else Grid(thing)
         if name is None:
             name = grid.base.__name__ if grid.values and hasattr(grid.base, "__name__") else name_of(grid.base)
-        for point, arguments in grid.points(name):
+        for point, arguments in points_of(grid, name):
             yield Entry(grid.base, point, arguments)
 
 

@@ -99,15 +99,55 @@ class OnOneInstance(Presentable):
 
 
 class Report(OnOneInstance, ReportData):
-    """One policy's score on one instance, as `evaluate` returns it."""
+    """One policy's score on one instance, as `evaluate` returns it.
+
+    Regrets and payments are totals over all agents, each an `Interval`.
+
+    Attributes:
+        policy: The policy's name.
+        setting: The instance, and what the policy met instead, as plain data.
+        method: "exact" or "sampled".
+        worlds: How many were sampled. None for the exact engine, like `seed`.
+        seed: The seed of those worlds.
+        exact_through: The last round in which the agents' responses were decided exactly.
+        regret: Against agents who may refuse.
+        regret_if_obeyed: If every Bayesian type obeyed.
+        subsidy: The least payments that would make every Bayesian type obey.
+        compensation: What obedience would cost if the history were public.
+        paid: What the policy pays, or None if it makes no payments.
+        obedience: The share of recommendations that are followed.
+        obedience_by_type: The same for each of `setting.agent_types`.
+        verdict: "bic", "not-bic", or for a sample "no-violation-found".
+        violation: The first one found: its `round` to `last_round`, the arms `recommended` and `preferred`, the
+            `margin`, and the `agent_type` that refuses. None if there is none.
+        resolution: A gain this far below zero, in one round, could have gone unseen.
+        all_explored_by: The round by which every world has tried every explorable arm, if that is known exactly.
+        notes: What a reader should know about this score.
+        rounds: Arrays by round, such as `regret`, `obedience`, `explored`, `gain`, `margin` and `margin_error`.
+        response: The arm that the first Bayesian type pulls on each recommendation, [T, K].
+        responses: The same for each type, [types, T, K]. An informed type has no such table, and its rows hold -1.
+        world_regret: Each sampled world's regret, or None if the regret is exact.
+    """
 
 
 class Leaderboard(OnOneInstance, LeaderboardData[Report]):
-    """Reports on one instance by policy name, lowest regret first, as `compare` returns them."""
+    """Reports on one instance by policy name, lowest regret first, as `compare` returns them.
+
+    Attributes:
+        setting: The instance, and what the policies met instead, as plain data.
+        reports: The same reports, in the order in which the policies were given.
+        failures: Why each policy that has no report has none.
+        optimum: The best BIC policy's regret, if `optimal` has a row.
+    """
 
 
 class Sweep(Presentable, SweepData[Leaderboard]):
-    """A leaderboard for each (scenario, seed), as `sweep` returns them."""
+    """A leaderboard for each (scenario, seed), as `sweep` returns them.
+
+    Attributes:
+        policy_points: The family and the argument values of each policy that came from a `Grid`, by its name.
+        scenario_points: The same for scenarios.
+    """
 
     def plot(self, x: str | None = None, y: str = "regret", *, ax: "Axes | None" = None) -> "Figure":
         """Plot a score against something that the sweep varies, with 95% intervals, averaged over seeds.
@@ -126,7 +166,11 @@ class Sweep(Presentable, SweepData[Leaderboard]):
 
 
 class StressTest(Presentable, StressData[Leaderboard]):
-    """A leaderboard for each departure from what the policies planned for, as `stress` returns them."""
+    """A leaderboard for each departure from what the policies planned for, as `stress` returns them.
+
+    Attributes:
+        descriptions: What each departure is, in words.
+    """
 
     def plot(self, y: str = "regret", *, ax: "Axes | None" = None) -> "Figure":
         """Plot each policy's score under each departure, with 95% intervals.
