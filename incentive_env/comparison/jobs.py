@@ -1,7 +1,6 @@
 """Running many evaluations through joblib, and keeping each one as it finishes."""
 
 import os
-import pickle
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,7 @@ import joblib
 
 from incentive_env.comparison.departures import Departure
 from incentive_env.comparison.fingerprint import fingerprint
-from incentive_env.comparison.own_code import independent_copy, pickle_by_value
+from incentive_env.comparison.own_code import independent_copy, pickle_by_value, unpickle_by_value
 from incentive_env.evaluation.harness import evaluate
 from incentive_env.model.instance import Instance
 from incentive_env.reporting.report import Report, load_results
@@ -163,7 +162,7 @@ def _work(place: int, job: _Job, threads: int) -> tuple[int, list[Outcome] | Non
     """Runs in a worker. There are no outcomes if the policy cannot be rebuilt there, and the caller must run it."""
     if job.policy is None:
         try:
-            job.policy, job.shared = pickle.loads(job.pickled or b""), False
+            job.policy, job.shared = unpickle_by_value(job.pickled or b""), False
         except Exception:
             return place, None
     # The caller cannot redirect what a policy prints in another process. Threads share the caller's `sys.stdout`.

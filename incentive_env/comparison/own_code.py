@@ -51,6 +51,11 @@ def pickle_by_value(thing: object) -> bytes:
     return buffer.getvalue()
 
 
+def unpickle_by_value(pickled: bytes) -> object:
+    """Raises if some of the user's own code has come by name after all, as a function under `lru_cache` does."""
+    return _ByValueUnpickler(io.BytesIO(pickled)).load()
+
+
 def independent_copy(thing: Thing) -> Thing:
     """A copy for this process. Unlike `copy.deepcopy`, it also copies the state that closures hold."""
     pickler = _SharingPickler(buffer := io.BytesIO())
@@ -84,6 +89,13 @@ class _ByValuePickler(cloudpickle.Pickler):  # type: ignore[misc]
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 self._registrations.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
         return super().reducer_override(thing)
+
+
+class _ByValueUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if is_own(module):
+            raise pickle.UnpicklingError(f"{module}.{name} came by name")
+        return super().find_class(module, name)
 
 
 class _SharingPickler(cloudpickle.Pickler):  # type: ignore[misc]

@@ -156,15 +156,16 @@ def test_workers_and_the_store_run_the_code_that_this_process_has_loaded(own_mod
         "import numpy as np, chosen\nimport incentive_env as ie\n"
         "def function(history): return np.full(len(history), chosen.ARM)\n"
         "def lazy(history):\n    import chosen\n    return np.full(len(history), chosen.ARM)\n"
+        "def cached(history): return np.full(len(history), chosen.arm())\n"
         "class Class(ie.Policy):\n    def __call__(self, history): return np.full(len(history), ARM)\nARM = "
     )
     for arm in (0, 1):
-        own_module("chosen", f"ARM = {arm}")
+        own_module("chosen", f"import functools\nARM = {arm}\n@functools.cache\ndef arm(): return ARM")
         edited = own_module("edited", source + str(arm))
-        policies = [edited.function, edited.lazy, edited.Class, "edited:function"]
+        policies = [edited.function, edited.lazy, edited.cached, edited.Class, "edited:function"]
         with joblib.parallel_config(n_jobs=2):
             board = ie.compare(policies, SCENARIOS["two"], worlds=100, store=tmp_path / "store")
-        assert [report.rounds.recommended[0, arm] for report in board.values()] == [1] * 4
+        assert [report.rounds.recommended[0, arm] for report in board.values()] == [1] * 5
 
 
 def test_copying_a_policy_leaves_its_class_alone():
