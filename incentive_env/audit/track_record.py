@@ -23,7 +23,7 @@ from incentive_env.audit.estimation import (
     full_trust,
     least_margin,
 )
-from incentive_env.audit.tally import COUNT, SUM, add_to_tally, sample_size, tally_shape
+from incentive_env.audit.tally import add_to_tally, sample_size, tally_shape
 from incentive_env.audit.violations import (
     Audit,
     add_to_window,
@@ -176,38 +176,41 @@ def decide(state: RecordState, played: int, values: Floats, recommended: Ints, w
 
     `values` are [N, K]; `recommended`, and the `weights` of agents with their own beliefs, are [N].
     """
-    marks, tally, (response, margin, evidence) = state.marks, state.tally, state.decision
+    marks, estimator, (response, margin, evidence) = state.marks, state.estimator, state.decision
+    # A single world brings news of one recommendation only, and needs a decision on no other.
+    first, stop = (recommended[0], recommended[0] + 1) if recommended.size == 1 else (0, response.size)
     if played <= marks[_WARY_FROM]:
-        _audit_round(state, played, values, recommended, weights)
-    trusting = played < marks[_WARY_FROM]
-    if trusting:
-        for told in range(response.size):
+        add_to_window(state.audit, state.windows[_window_of(state.audit, played)], played, values, recommended)
+        add_to_tally(state.recent[_TRUSTING, played], values, recommended, None, weights)
+        _gather(state, _TRUSTING, played, first, stop)
+        for told in range(first, stop):
             response[told] = told
-    else:
-        add_to_tally(state.recent[_WARY, played], values, recommended, state.estimator.favourite, weights)
-        _gather(state, _WARY, played)
+            _look_for_proof(state, played, told)
+    trusting = played < marks[_WARY_FROM]
+    if not trusting:
+        add_to_tally(state.recent[_WARY, played], values, recommended, estimator.favourite, weights)
+        _gather(state, _WARY, played, 0, response.size)
         _respond_warily(state, played)
-    for told in range(response.size):
-        margin[told] = least_margin(state.estimator, tally, told) + state.estimator.tolerance[played, told]
-        evidence[told] = round(sample_size(tally, told))
+    for told in range(first, stop):
+        margin[told] = least_margin(estimator, state.tally, told) + estimator.tolerance[played, told]
+        evidence[told] = round(sample_size(state.tally, told))
     return bool(trusting)
 
 
 @lean_kernel
-def _audit_round(state: RecordState, played: int, values: Floats, recommended: Ints, weights: Floats | None) -> None:
+def _window_of(audit: Audit, played: int) -> int:
     window = 0
-    while played >= state.audit.window_edges[window + 1]:
+    while played >= audit.window_edges[window + 1]:
         window += 1
-    add_to_window(state.audit, state.windows[window], played, values, recommended)
-    add_to_tally(state.recent[_TRUSTING, played], values, recommended, None, weights)
-    _gather(state, _TRUSTING, played)
-    for told in range(values.shape[1]):
-        # A single world brings news of one recommendation only.
-        is_news = recommended.size > 1 or told == recommended[0]
-        if is_news and played < state.marks[_WARY_FROM] and proves_violation(state.audit, state.tally, played, told):
-            state.marks[_WARY_FROM] = played
-            if state.tally[SUM, told, COUNT] >= WELL_EVIDENCED:
-                _forget_after(state, played)
+    return window
+
+
+@lean_kernel
+def _look_for_proof(state: RecordState, played: int, told: int) -> None:
+    if played < state.marks[_WARY_FROM] and proves_violation(state.audit, state.tally, played, told):
+        state.marks[_WARY_FROM] = played
+        if sample_size(state.tally, told) >= WELL_EVIDENCED:
+            _forget_after(state, played)
 
 
 @lean_kernel
@@ -235,12 +238,13 @@ def _respond_warily(state: RecordState, played: int) -> None:
 
 
 @lean_kernel
-def _gather(state: RecordState, half: int, played: int) -> None:
-    """Add up one round's older and recent tallies in `state.tally`."""
-    older, recent = state.older[half, played].reshape(-1), state.recent[half, played].reshape(-1)
-    total = state.tally.reshape(-1)
-    for cell in range(total.size):
-        total[cell] = older[cell] + recent[cell]
+def _gather(state: RecordState, half: int, played: int, first: int, stop: int) -> None:
+    """Add up one round's older and recent tallies in `state.tally`, for the recommendations `first` to `stop` - 1."""
+    older, recent = state.older[half, played], state.recent[half, played]
+    for plane in range(len(older)):
+        for told in range(first, stop):
+            for column in range(older.shape[2]):
+                state.tally[plane, told, column] = older[plane, told, column] + recent[plane, told, column]
 
 
 @lean_kernel

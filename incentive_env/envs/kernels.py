@@ -53,11 +53,18 @@ def step(handle: Any, agent_handle: Any, played: int, actions: Ints, observation
 
     All agents are of the type behind `agent_handle`, which values arms by their means. If it is None they all obey.
     """
-    state = handle.state
+    if agent_handle is None:
+        _step(handle.state, None, played, actions, observations)
+    else:
+        _step(handle.state, agent_handle.state, played, actions, observations)
+
+
+@lean_kernel
+def _step(state: WorldsState, agent: AgentState | None, played: int, actions: Ints, observations: Singles) -> None:
     decision, worlds = state.decision, state.worlds
-    if agent_handle is not None:
-        _respond(agent_handle.state, played, worlds.mean, actions, None)
-        theirs = agent_handle.state.record.decision
+    if agent is not None:
+        _respond(agent, played, worlds.mean, actions, None)
+        theirs = agent.record.decision
         for told in range(decision.response.size):
             decision.response[told], decision.margin[told] = theirs.response[told], theirs.margin[told]
             decision.evidence[told] = theirs.evidence[told]
@@ -75,11 +82,19 @@ def step_one(
     handle: Any, agent_handle: Any, played: int, action: int, observation: Singles
 ) -> tuple[float, int, float, int]:
     """`step` for a single world. Returns the reward, the arm pulled, the margin and the evidence."""
-    actions = handle.state.action
-    actions[0] = action
-    step(handle, agent_handle, played, actions, observation)
-    response, margin, evidence = handle.state.decision
-    return handle.state.worlds.seen.reward[0], response[action], margin[action], evidence[action]
+    if agent_handle is None:
+        return _step_one(handle.state, None, played, action, observation)
+    return _step_one(handle.state, agent_handle.state, played, action, observation)
+
+
+@lean_kernel
+def _step_one(
+    state: WorldsState, agent: AgentState | None, played: int, action: int, observation: Singles
+) -> tuple[float, int, float, int]:
+    state.action[0] = action
+    _step(state, agent, played, state.action, observation)
+    response, margin, evidence = state.decision
+    return state.worlds.seen.reward[0], response[action], margin[action], evidence[action]
 
 
 @kernel

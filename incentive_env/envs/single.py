@@ -1,6 +1,8 @@
 """The `gymnasium.Env`: one world in each episode."""
 
 import operator
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, SupportsIndex
 
 import gymnasium
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from incentive_env.envs import kernels
+from incentive_env.envs.compiled import specialised
 from incentive_env.envs.core import METADATA, Core
 from incentive_env.envs.spec import PlainSpec
 from incentive_env.support.arrays import Singles
@@ -57,6 +60,14 @@ class IncentivizedBandit(PlainSpec, gymnasium.Env[Any, Any]):
         self._width = 3 * core.num_arms + 1
         self._quick = core.fused and core.reward == "agent" and not core.hold and core.agents.payments is None
 
+    @cached_property
+    def _step_one(self) -> Callable[..., tuple[float, int, float, int]]:
+        handles = self.core.compiled.handle, self.core.agents.handle
+        return specialised(kernels.step_one, *handles, 0, 0, np.empty(self._width, np.float32))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_step_one"}
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Singles, dict[str, Any]]:
@@ -75,8 +86,9 @@ class IncentivizedBandit(PlainSpec, gymnasium.Env[Any, Any]):
             # The same as below, but without arrays of length 1, which would cost several times the step itself.
             core.require_episode()
             core.shown = observation = np.empty(self._width, np.float32)
-            handles = core.compiled.handle, core.agents.handle
-            reward, pulled, margin, evidence = kernels.step_one(*handles, core.played, arm, observation)
+            reward, pulled, margin, evidence = self._step_one(
+                core.compiled.handle, core.agents.handle, core.played, arm, observation
+            )
             core.played += 1
             info = {"pulled": pulled, "obeyed": pulled == arm, "margin": margin, "evidence": evidence}
             if core.played == core.horizon:
