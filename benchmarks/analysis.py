@@ -1,5 +1,7 @@
-"""Processor seconds that `analyze` takes on random instances, by prior family: `python benchmarks/analysis.py`."""
+"""CPU seconds of `analyze` on random instances, by prior family: `python benchmarks/analysis.py [FAMILY...]`."""
 
+import math
+import sys
 import time
 
 import numpy as np
@@ -20,12 +22,16 @@ FAMILIES = {
 def seconds(family: str, arms: int) -> float:
     instance, start = ie.Instance([FAMILIES[family]() for _ in range(arms)], 1000), time.process_time()
     analysis = ie.theory.analyze(instance)
-    assert None not in (analysis.padding, analysis.lower_bound, analysis.warm_start, analysis.schedule)
+    if None in (analysis.padding, analysis.lower_bound, analysis.warm_start, analysis.schedule):
+        print(f"{family}, {arms} arms: {analysis.missing}", file=sys.stderr)
     return time.process_time() - start
 
 
 if __name__ == "__main__":
     seconds("uniform", 3)  # Load the libraries first.
-    print("| Priors, all different | 5 arms, worst of five | 50 arms |\n|---|---|---|")
-    for name in FAMILIES:
-        print(f"| {name} | {max(seconds(name, 5) for _ in range(5)):.1f} | {seconds(name, 50):.1f} |", flush=True)
+    print(
+        "| Priors, all different | 5 arms, worst of five | 50 arms | 500 arms | Exponent of K |\n|---|---|---|---|---|"
+    )
+    for name in sys.argv[1:] or FAMILIES:
+        few, some, many = max(seconds(name, 5) for _ in range(5)), seconds(name, 50), seconds(name, 500)
+        print(f"| {name} | {few:.1f} | {some:.1f} | {many:.0f} | {math.log10(many / some):.1f} |", flush=True)

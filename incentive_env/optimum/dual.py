@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from incentive_env.optimum.kernels import Terms, advance, back_up, back_up_slopes, back_up_softly
+from incentive_env.optimum.kernels import Terms, advance, back_up, back_up_slopes, back_up_softly, tally_leads
 from incentive_env.optimum.problem import Problem
 from incentive_env.support.arrays import Flags, Floats
 
@@ -91,7 +91,8 @@ class Dual:
         weights = [np.ones(1), *(np.zeros(len(rows)) for rows in [*point.chances[1:], self._after])]
         tallies = np.zeros((self.rounds, 3, *point.multipliers.shape[1:]))
         for played, (moves, views) in enumerate(zip(self._moves, self._views, strict=True)):
-            advance(weights[played], point.chances[played], moves, views, weights[played + 1], tallies[played])
+            advance(weights[played], point.chances[played], moves, weights[played + 1])
+            tally_leads(weights[played], point.chances[played], views, tallies[played])
         chance, win, loss = tallies.swapaxes(0, 1)
         return Flow(weights, chance, win - (1 + point.smoothing.caution) * loss + point.outlay[..., None], win, loss)
 
@@ -100,7 +101,7 @@ class Dual:
         size, arms = int(free.sum()), free.shape[1]
         hessian, last = np.zeros((size, size)), int(np.nonzero(free)[0].max())
         # Row 0 stands for every state that is left out.
-        after, row_of = np.zeros((1, 0)), np.zeros(len(flow.weights[last + 1]), np.int64)
+        after, row_of = np.zeros((1, 0)), np.zeros(len(flow.weights[last + 1]), np.uint32)
         for played in range(last, -1, -1):
             states = np.flatnonzero(flow.weights[played] > least)
             constraints = np.argwhere(free[played].reshape(arms, -1, arms))[::-1].copy()
@@ -122,7 +123,7 @@ class Dual:
                 factors,
             )
             hessian[:seen, :seen] += factors[:count].T @ factors[:count]
-            after, row_of = slopes, np.zeros(len(flow.weights[played]), np.int64)
+            after, row_of = slopes, np.zeros(len(flow.weights[played]), np.uint32)
             row_of[states] = np.arange(1, states.size + 1)
         return hessian[::-1, ::-1] + self._budget_hessian(point, free)
 

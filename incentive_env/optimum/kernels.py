@@ -12,6 +12,7 @@ probabilities of the recommendations.
 import math
 from typing import NamedTuple
 
+from incentive_env.optimum.lattice import Numbers
 from incentive_env.optimum.transitions import Moves, Views
 from incentive_env.support.arrays import Flags, Floats, Ints
 from incentive_env.support.kernels import lean_kernel, vector_kernel
@@ -114,29 +115,36 @@ def _obedient_share(moves: Moves) -> float:
 
 
 @lean_kernel
-def advance(weights: Floats, chances: Floats, moves: Moves, views: Views, after: Floats, tally: Floats) -> float:
-    """Carry the states' probabilities, `weights` [S], into `after`. Returns the round's expected reward.
-
-    It adds to `tally` [3, K, C] the expectations of 1, lead+ and lead- over the agents who are told each arm.
-    """
-    arms, obedient, reward = chances.shape[1], _obedient_share(moves), 0.0
-    for state in range(weights.size):
-        for told in range(arms if weights[state] > 0 else 0):
-            mass = weights[state] * chances[state, told]
-            if mass > 0:
-                for agent in range(-1, moves.informed_shares.size):
+def advance(weights: Floats, chances: Floats, moves: Moves, after: Floats) -> float:
+    """Carry the states' probabilities, `weights` [S], into `after`. Returns the round's expected reward."""
+    obedient, reward = _obedient_share(moves), 0.0
+    for agent in range(-1, moves.informed_shares.size):
+        for state in range(weights.size):
+            if weights[state] > 0:
+                for told in range(chances.shape[1]):
                     arm, share = _pull(moves, state, told, agent, obedient)
-                    successes = mass * share * moves.mean[state, arm]
-                    after[moves.children[state, arm, 1]] += successes
-                    after[moves.children[state, arm, 0]] += mass * share * (1 - moves.mean[state, arm])
-                    reward += successes
-                for agent in range(views.tolerances.size):
-                    for other in range(arms):
-                        lead, column = _lead(views, state, told, agent, other, 0.0), agent * arms + other
-                        tally[0, told, column] += mass
-                        tally[1, told, column] += mass * max(lead, 0.0)
-                        tally[2, told, column] += mass * max(-lead, 0.0)
+                    mass, m = weights[state] * chances[state, told] * share, moves.mean[state, arm]
+                    if mass > 0:
+                        after[moves.children[state, arm, 1]] += mass * m
+                        after[moves.children[state, arm, 0]] += mass * (1 - m)
+                        reward += mass * m
     return reward
+
+
+@vector_kernel
+def tally_leads(weights: Floats, chances: Floats, views: Views, tally: Floats) -> None:
+    """Fill `tally` [3, K, C] with the expectations of 1, lead+ and lead- over the agents who are told each arm."""
+    arms = chances.shape[1]
+    for told in range(arms):
+        for column in range(tally.shape[2]):
+            agent, other = divmod(column, arms)
+            chance = win = loss = 0.0
+            for state in range(weights.size if other != told else 0):
+                mass, lead = weights[state] * chances[state, told], _lead(views, state, told, agent, other, 0.0)
+                chance += mass
+                win += mass * max(lead, 0.0)
+                loss += mass * max(-lead, 0.0)
+            tally[0, told, column], tally[1, told, column], tally[2, told, column] = chance, win, loss
 
 
 @vector_kernel
@@ -149,7 +157,7 @@ def back_up_slopes(
     chances: Floats,
     moves: Moves,
     views: Views,
-    row_of: Ints,
+    row_of: Numbers,
     after: Floats,
     least: float,
     slopes: Floats,

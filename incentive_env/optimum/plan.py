@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from incentive_env.optimum.kernels import advance
+from incentive_env.optimum.kernels import advance, tally_leads
 from incentive_env.optimum.lattice import Lattice
-from incentive_env.optimum.problem import NO_VIEWS, Bits, Problem
+from incentive_env.optimum.problem import Bits, Problem
 from incentive_env.optimum.scope import prior_leads
 from incentive_env.optimum.transitions import Views, bayesian_types, views_of
 from incentive_env.population.thinning import Moments, affordable_shares, leading_arms, split_gains, thin
@@ -79,20 +79,18 @@ class Plan:
         for played in range(lattice.horizon):
             states = np.flatnonzero(after > 0)
             weights, chances, moves = after[states], self._unrepaired(played, states), transitions.moves(played, states)
-            this_round = _Round(weights, transitions.views(played, moves.mean, states), moves.mean, anchor, tie)
-            lead, trail = this_round.gains(chances)
-            needed = _needed(lead.plus(trail), tie)
+            this_round = _Round(weights, transitions.views(played, moves.mean, states), moves.mean, tie)
+            needed = this_round.needed(chances)
             shortfalls[played] = needed.max()
             if needed.any() and anchor is not None:
                 share_of_need = min(max(problem.budget - paid, 0) / needed.sum(), 1)
                 purse = outlay[played] if outlay is not None and played < len(outlay) else share_of_need * needed
                 if (needed > purse).any():
-                    shares = affordable_shares(lead, trail, tie, target=-purse[:, None])
-                    self.repairs[played], chances, needed = this_round.repair(Repair(shares, anchor), chances, purse)
-                needed = np.minimum(needed, purse)
+                    self.repairs[played], chances = this_round.repair(chances, purse, anchor)
+                needed = np.minimum(this_round.needed(chances), purse)
             paid += float(needed.sum())
             after = np.zeros(lattice.width(played + 1))
-            reward += advance(weights, chances, moves, NO_VIEWS, after, np.empty((0, 0, 0)))
+            reward += advance(weights, chances, moves, after)
         value = problem.reward_weight * reward + float(after @ problem.prize)
         return Outcome(value if paid <= problem.budget * (1 + 1e-12) else -math.inf, paid, shortfalls)
 
@@ -111,33 +109,37 @@ class _Round(NamedTuple):
     weights: Floats
     views: Views
     mean: Floats
-    anchor: int | None
     tie: float
 
-    def gains(self, chances: Floats) -> tuple[Moments, Moments]:
+    def needed(self, chances: Floats) -> Floats:
+        """[K]: the expected outlay at which every type obeys each recommendation."""
+        if self._gains(chances).min(initial=0) >= 0:
+            return np.zeros(chances.shape[1])
+        moments = Moments.plus(*self._split_gains(chances, None))
+        violated = moments.gain < -self.tie / 2 * moments.chance[..., None]
+        return np.asarray((-moments.gain).max(axis=(0, 2), where=violated, initial=0.0))
+
+    def repair(self, chances: Floats, purse: Floats, anchor: int) -> tuple[Repair, Floats]:
+        """The repair after which each recommendation needs an outlay of at most `purse` [K], and its chances."""
+        shares = affordable_shares(*self._split_gains(chances, anchor), self.tie, target=-purse[:, None])
+        thinned = Repair(shares, anchor).apply(chances, self.views, self.mean, self.tie)
+        if self.needed(thinned)[anchor] <= purse[anchor] * (1 + 1e-12):
+            return Repair(shares, anchor), thinned
+        # Mixing moves the anchor's gains in a straight line, to those of recommending it everywhere.
+        everywhere = np.tile(np.eye(chances.shape[1])[anchor], (len(chances), 1))
+        now, then = (self._gains(these)[anchor] + purse[anchor] for these in (thinned, everywhere))
+        repair = Repair(shares, anchor, float((now[now < 0] / (now - np.maximum(then, 0))[now < 0]).max(initial=0)))
+        return repair, repair.apply(chances, self.views, self.mean, self.tie)
+
+    def _gains(self, chances: Floats) -> Floats:
+        """[K, C]."""
+        tally = np.empty((3, chances.shape[1], self.views.tolerances.size * chances.shape[1]))
+        tally_leads(self.weights, chances, self.views, tally)
+        return np.asarray(tally[1] - tally[2])
+
+    def _split_gains(self, chances: Floats, anchor: int | None) -> tuple[Moments, Moments]:
         """Those of the recommendations that lead, and of those that trail."""
         ratios, values, tolerances = self.views
         allowance = tolerances[:, None, None] * (1 - np.eye(values.shape[2]))
-        leading = leading_arms(values, tolerances, self.tie, self.anchor)
+        leading = leading_arms(values, tolerances, self.tie, anchor)
         return split_gains(ratios * self.weights, chances, values, allowance, leading)
-
-    def repair(self, thinning: Repair, chances: Floats, purse: Floats) -> tuple[Repair, Floats, Floats]:
-        """Complete a repair. Returns it, the repaired chances, and the most outlay [K] that they need."""
-        thinned, anchor = thinning.apply(chances, self.views, self.mean, self.tie), thinning.anchor
-        moments = Moments.plus(*self.gains(thinned))
-        needed = _needed(moments, self.tie)
-        if needed[anchor] <= purse[anchor] * (1 + 1e-12):
-            return thinning, thinned, needed
-        # Mixing moves the anchor's gains in a straight line, to those of recommending it everywhere.
-        everywhere = np.zeros(chances.shape)
-        everywhere[:, anchor] = 1
-        now, then = (one.gain[:, anchor] + purse[anchor] for one in (moments, Moments.plus(*self.gains(everywhere))))
-        short = now < 0
-        repair = thinning._replace(to_anchor=float((now[short] / (now - np.maximum(then, 0))[short]).max()))
-        return repair, repair.apply(chances, self.views, self.mean, self.tie), needed
-
-
-def _needed(moments: Moments, tie: float) -> Floats:
-    """[K]: the expected outlay at which every type obeys each recommendation."""
-    violated = moments.gain < -tie / 2 * moments.chance[..., None]
-    return np.asarray((-moments.gain).max(axis=(0, 2), where=violated, initial=0.0))

@@ -11,7 +11,7 @@ from incentive_env.optimum.transitions import Transitions, Views
 from incentive_env.support.arrays import Flags, Floats
 
 Bits = NDArray[np.uint8]
-NO_VIEWS = Views(np.empty((0, 0)), np.empty((0, 0, 0)), np.empty(0))
+_NO_VIEWS = Views(np.empty((0, 0)), np.empty((0, 0, 0)), np.empty(0))
 
 
 class Problem(NamedTuple):
@@ -37,7 +37,7 @@ class Problem(NamedTuple):
             moves, arms = self.transitions.moves(played), self.lattice.arms.size
             terms = Terms(self.reward_weight, np.empty((arms, 0)), self.allowed[played], 0.0)
             value, best = np.empty(len(moves.mean)), np.empty(moves.mean.shape, bool)
-            back_up(terms, moves, NO_VIEWS, after, np.empty(arms), value, best)
+            back_up(terms, moves, _NO_VIEWS, after, np.empty(arms), value, best)
             after = value
             choices.append(np.packbits(best, bitorder="little"))
         return after, choices[::-1]

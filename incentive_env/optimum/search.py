@@ -67,6 +67,9 @@ class Search:
 
     def _next_rounds(self, rounds: int) -> int:
         """Late rounds are costly, and a better plan may not violate in them. So they are added a few at a time."""
+        if not self._problem.reward_weight:
+            # With only a prize at the end, nothing is gained by exploring early, and so late rounds do violate.
+            return self.rounds_to_constrain()
         cheap = bisect_right(range(1, self._lattice.horizon + 1), _FIRST_CONSTRAINED, key=self._lattice.work)
         return min(self.rounds_to_constrain(), max(cheap, rounds + rounds // 4 + 2))
 

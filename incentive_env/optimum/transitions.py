@@ -9,8 +9,11 @@ from incentive_env.optimum.lattice import Lattice, Numbers
 from incentive_env.population.best_response import best_responses
 from incentive_env.population.perspective import Perspective
 from incentive_env.support.arrays import Floats, Ints
-from incentive_env.support.errors import require_memory
+from incentive_env.support.errors import TooLargeError, require_memory
 from incentive_env.support.kernels import lean_kernel
+
+# Beyond this, the true probability of a state that agents expect could round to zero.
+_LARGEST_RATIO = 1e250
 
 
 class Moves(NamedTuple):
@@ -48,7 +51,9 @@ def views_of(lattice: Lattice, agents: list[Perspective], pulls: Ints, totals: F
     # A state that cannot happen has no posterior, and needs none.
     with np.errstate(invalid="ignore", over="ignore"):
         for row, agent in enumerate(agents):
-            ratios[row] = np.nan_to_num(agent.likelihood_ratio(pulls, totals), posinf=0)
+            ratios[row] = np.nan_to_num(agent.likelihood_ratio(pulls, totals))
+            if ratios[row].max(initial=0) > _LARGEST_RATIO:
+                raise TooLargeError(f"{agent.type} expects histories that the instance's priors all but rule out")
             values[row] = np.nan_to_num(agent.values(pulls, totals, mean).take(lattice.arms, axis=1))
     return Views(ratios, values, np.array([agent.tolerance for agent in agents], float))
 

@@ -65,6 +65,13 @@ def test_fifty_gaussians_match_the_closed_form():
     assert theory.lower_bound(arms).log == pytest.approx(-log_padding, rel=1e-9)
 
 
+def test_the_worst_mixture_of_many_different_rivals_matches_the_closed_form():
+    """With equal means, it is the mixture of least variance, which takes in every rival."""
+    stds = np.geomspace(0.2, 3, 90).round(4)
+    arms = instance(*(f"normal(1,{std})" for std in stds), "normal(0,0.1)")
+    assert theory.padding(arms).log == pytest.approx(gaussian_excess(-1, math.sqrt(0.01 + 1 / sum(stds**-2))), abs=1e-6)
+
+
 def test_convolution_keeps_the_digits_of_a_tiny_padding():
     """Below 1 / n, a sum of n uniforms has the density s^(n-1) / (n-1)!."""
     count, mean = 30, 0.03

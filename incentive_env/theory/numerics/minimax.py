@@ -14,8 +14,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from incentive_env.support.arrays import Floats
+from incentive_env.support.arrays import Flags, Floats
 from incentive_env.theory.numerics.threshold import ArmAndRivals, Threshold, threshold
+
+# How many of the rivals that a rule does worst against may join the mixture at a time.
+_CLOSEST_RIVALS = 64
 
 
 @dataclass(frozen=True)
@@ -71,19 +74,32 @@ class _Search:
         return log_value
 
     def descend(self) -> None:
+        """A step costs the cube of the rivals that it moves, so only those that matter are let in, until no more do."""
+        free = np.zeros(self._costs.size, bool)
+        while True:
+            worst = self.rules[self._worst]
+            matter = worst.weights > 0.05 / free.size
+            matter[np.argsort(worst.leads / self._costs)[:_CLOSEST_RIVALS]] = True
+            if not (matter & ~free).any():
+                return
+            free |= matter
+            self._descend_among(free)
+
+    def _descend_among(self, free: Flags) -> None:
         """Quasi-Newton steps on log F, in units in which its curvature is about 1."""
         first = self.rules[self._worst]
-        spreads = np.array([distribution.std for distribution in self._arms.rivals]) / np.sqrt(self._arms.counts)
-        units = np.minimum(first.weights @ first.leads / spreads, 1.0)
+        spreads = np.array([rival.std for rival in self._arms.rivals]) / np.sqrt(self._arms.counts)
+        units = np.minimum(first.weights @ first.leads / spreads, 1.0)[free]
 
         def objective(point: Floats) -> tuple[float, Floats]:
-            mixture = np.maximum(point * units, 0)
+            mixture = np.zeros(free.size)
+            mixture[free] = np.maximum(point * units, 0)
             log_value, leads = self.visit(mixture), self.rules[-1].leads
-            return log_value, units * (leads / (mixture @ leads) - self._costs / (mixture @ self._costs))
+            return log_value, units * (leads / (mixture @ leads) - self._costs / (mixture @ self._costs))[free]
 
         scipy.optimize.minimize(
             objective,
-            first.weights / units,
+            first.weights[free] / units,
             jac=True,
             method="SLSQP",
             bounds=scipy.optimize.Bounds(0, np.inf),
