@@ -58,9 +58,7 @@ class Core:
             one_of("render_mode", render_mode, METADATA["render_modes"])
         if isinstance(scenario, Mapping):
             scenario = _instance_from(scenario)
-        self.instance = instance = choose_instance(scenario, arms, horizon)
-        changes = {"population": population, "batch": batch}
-        self.instance = instance = instance.replace(**{name: one for name, one in changes.items() if one is not None})
+        self.instance = instance = choose_instance(scenario, arms, horizon, population, batch)
         self.size, self.horizon, self.num_arms = whole_number("num_envs", size), instance.horizon, instance.num_arms
         self.reward = one_of("reward", reward, ("agent", "shaped", "priced"))
         self.hold = None if hold is None else whole_number("hold", hold)
@@ -141,11 +139,8 @@ class Core:
     def step(self, actions: Any) -> tuple[Singles, Floats]:
         """Returns the observations [N, 3 K + 1] and the rewards [N], both new arrays."""
         self.require_episode()
-        arms, seen, rounds = (
-            self._checked(actions),
-            self.worlds.seen,
-            _rounds_in_step(self.played, self.horizon, self.hold),
-        )
+        arms, seen = self._checked(actions), self.worlds.seen
+        rounds = _rounds_in_step(self.played, self.horizon, self.hold)
         self.shown = observations = np.empty((self.size, 3 * self.num_arms + 1), np.float32)
         if self.reward == "agent":
             self._play(arms, observations)

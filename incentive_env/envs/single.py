@@ -30,7 +30,7 @@ class IncentivizedBandit(PlainSpec, gymnasium.Env[Any, Any]):
 
     Args:
         render_mode: "ansi" or "rgb_array".
-        same_info_keys: Give every `info` all the keys, `reset`'s too, for tools that record it.
+        same_info_keys: Give every `info` all the keys, `reset`'s too, as NumPy scalars, for tools that record it.
         **options: Any of the following.
 
     Keyword Args:
@@ -44,7 +44,8 @@ class IncentivizedBandit(PlainSpec, gymnasium.Env[Any, Any]):
         memory: About how many past worlds the track record holds, 500 by default. `reset(seed=...)` wipes the
             record, unless `options={"keep_record": True}`.
         reward: "agent" (the default) is what the round's agents received on average. "shaped" is the recommended
-            arm's posterior mean, less the posterior expectation of the best mean.
+            arm's posterior mean, less the posterior expectation of the best mean. The vector environments also take
+            "priced", which is for training learners to be obeyed.
         hold: Repeat the action of a step that follows t rounds for 1 + t // hold rounds, and add up their rewards.
     """
 
@@ -56,7 +57,7 @@ class IncentivizedBandit(PlainSpec, gymnasium.Env[Any, Any]):
             raise InputError('reward="priced" weighs many worlds against each other: use gym.make_vec or make_sb3_env')
         self.instance, self.render_mode = core.instance, render_mode
         self.observation_space, self.action_space = core.observation_space, core.action_space
-        self._blanks = _scalars(core.blank_info()) if same_info_keys else {}
+        self._blanks = {name: blank[0] for name, blank in core.blank_info().items()} if same_info_keys else {}
         self._width = 3 * core.num_arms + 1
         self._quick = core.fused and core.reward == "agent" and not core.hold and core.agents.payments is None
 
@@ -96,7 +97,9 @@ class IncentivizedBandit(PlainSpec, gymnasium.Env[Any, Any]):
         else:
             observations, rewards = core.step([arm])
             observation, reward, info = observations[0], rewards.item(), _scalars(core.info())
-        return observation, reward, core.played == core.horizon, False, self._blanks | info if self._blanks else info
+        if self._blanks:
+            info = {name: type(blank)(info.get(name, blank)) for name, blank in self._blanks.items()}
+        return observation, reward, core.played == core.horizon, False, info
 
     def render(self) -> Any:
         return self.core.render(self.render_mode, 0)
