@@ -1,71 +1,104 @@
-"""The tables and learning curves of docs/rl.md. It takes about an hour of one core.
+"""The tables and learning curves of docs/rl.md. It takes about half an hour of one core.
 
     python benchmarks/rl_table.py FOLDER [PATTERN ...]
 
-Models and scores are kept in FOLDER, so it can be stopped, or shared between processes by patterns such as '*-seed0'.
+Models and scores are kept in FOLDER, so it can be stopped, or shared between processes by patterns such as "*-seed0".
+The pattern "stress" makes the stress table.
 """
 
 import argparse
 import json
 import time
 from fnmatch import fnmatch
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
 import incentive_env as ie
+from incentive_agents.rl import load_model
 from incentive_agents.rl.settings import ALGORITHMS, RECIPES
-from incentive_env.reporting.panels import line_style
 
-ROWS = [*product(["newcomer"], ALGORITHMS), ("trio", "ppo")]
-SEEDS = range(3)
+WORLDS = 10_000
+EARLIER = [recipe for recipe in RECIPES if recipe != "priced"]
+# How many training seeds each (scenario, algorithm, recipe) gets.
+ROWS = {
+    ("newcomer", "ppo", "priced"): 5,
+    ("trio", "ppo", "priced"): 5,
+    **{(scenario, "ppo", "priced"): 1 for scenario in ("ladder", "gaussian", "regimes", "courses")},
+    **{("newcomer", algorithm, "priced"): 3 for algorithm in ALGORITHMS if algorithm != "ppo"},
+    **{
+        ("newcomer", algorithm, recipe): 1 if recipe == "plain" else 3 for recipe in EARLIER for algorithm in ALGORITHMS
+    },
+    **{("trio", "ppo", recipe): 1 for recipe in EARLIER},
+}
 FIGURE = Path(__file__).parent.parent / "docs" / "figures" / "rl_curves.png"
 
 
+def name_of(row, seed):
+    return f"{'-'.join(row)}-seed{seed}"
+
+
+def score(policy, scenario):
+    report = ie.evaluate(policy, scenario, worlds=WORLDS, workers=1)
+    return {
+        "regret": report.regret.mean,
+        "high": report.regret.high,
+        "obedience": report.obedience,
+        "verdict": report.verdict,
+    }
+
+
 def measure(scenario, algorithm, recipe, seed, file):
-    learner, began = (
-        ie.make_policy(f"{algorithm}({recipe}, seed={seed}, checkpoint={str(file)!r})"),
-        time.process_time(),
-    )
+    learner = ie.make_policy(f"{algorithm}({recipe}, seed={seed}, weights=final, checkpoint={str(file)!r})")
+    began = time.process_time()
     learner.fit(scenario)
-    seconds = time.process_time() - began
-    report = ie.evaluate(learner, scenario, workers=1)
-    return {"cpu_seconds": seconds, "curve": learner.curve, **report.summary()}
+    seconds, final = time.process_time() - began, score(learner, scenario)
+    ends_best = min(learner.curve, key=lambda point: point["regret_high"]) == learner.curve[-1]
+    best = final if ends_best else score(load_model(file, weights="best"), scenario)
+    return {"cpu_seconds": seconds, "curve": learner.curve, "final": final, "best": best}
 
 
-def cell(runs):
-    """The median regret with its range, and the median obedience."""
-    low, median, high = np.quantile([run["regret"]["mean"] for run in runs], [0, 0.5, 1])
-    return f"{median:.2f} ({low:.2f} to {high:.2f}), {np.median([run['obedience'] for run in runs]):.1%}"
+def spread(regrets):
+    low, median, high = np.quantile(regrets, [0, 0.5, 1])
+    return f"{median:.2f} ({low:.2f} to {high:.2f})" if len(regrets) > 1 else f"{median:.2f}"
 
 
-def print_table(results):
-    print("| Scenario | Algorithm |", " | ".join(RECIPES), "| CPU seconds |\n" + "|---" * 6 + "|")
-    for row in ROWS:
-        found = [results.get((*row, recipe)) for recipe in RECIPES]
-        cells = [cell(runs) if runs else "" for runs in found]
-        seconds = [f"{np.median([run['cpu_seconds'] for run in runs]):.0f}" for runs in found if runs]
-        print("|", " | ".join([*row, *cells, ", ".join(seconds)]), "|")
+def table_row(row, runs):
+    regrets = (spread([run[weights]["regret"] for run in runs]) for weights in ("final", "best"))
+    obedience = min(run["final"]["obedience"] for run in runs)
+    seconds = np.median([run["cpu_seconds"] for run in runs])
+    cells = [*(f"`{name}`" for name in row), str(len(runs)), next(regrets), f"{obedience:.2%}", next(regrets)]
+    return f"| {' | '.join(cells)} | {seconds:.0f} |"
+
+
+def print_stress(folder):
+    """PPO's first seed of each recipe, on newcomer."""
+    files = {recipe: folder / f"{name_of(('newcomer', 'ppo', recipe), 0)}.zip" for recipe in RECIPES}
+    policies = {f"{recipe}, final": load_model(file, weights="final") for recipe, file in files.items()}
+    policies |= {"shaped, best": load_model(files["shaped"], weights="best"), "greedy": "greedy"}
+    boards = ie.stress(policies, "newcomer", worlds=WORLDS, workers=1)
+    print(f"| | {' | '.join(policies)} |\n" + "|---" * (len(policies) + 1) + "|")
+    for departure, board in boards.items():
+        print(f"| {departure} | {' | '.join(f'{board[name].regret.mean:.2f}' for name in policies)} |")
 
 
 def draw_curves(results):
     figure = Figure(figsize=(11, 6), layout="constrained")
     *panels, spare = figure.subplots(2, 3).flat
-    for axes, (scenario, algorithm) in zip(panels, ROWS, strict=True):
-        for index, recipe in enumerate(RECIPES):
-            for run in results.get((scenario, algorithm, recipe), ()):
-                steps, regret = (np.array([score[name] for score in run["curve"]]) for name in ("steps", "regret"))
-                label = "shielded (if obeyed, before the shield)" if recipe == "shielded" else recipe
-                axes.plot(steps / 1e6, regret, label=label, alpha=0.75, **line_style(index))
-                best = np.argmin([score["regret_high"] for score in run["curve"]])
-                axes.plot(steps[best] / 1e6, regret[best], "o", color=line_style(index)["color"], markersize=5)
+    for axes, (scenario, algorithm) in zip(
+        panels, [*(("newcomer", one) for one in ALGORITHMS), ("trio", "ppo")], strict=True
+    ):
+        for place, recipe in enumerate(RECIPES):
+            label = "shielded (if obeyed, before the shield)" if recipe == "shielded" else recipe
+            for run in results[scenario, algorithm, recipe]:
+                steps, regret = (np.array([point[name] for point in run["curve"]]) for name in ("steps", "regret"))
+                axes.plot(steps / 1e6, regret, label=label, alpha=0.75, color=f"C{place}", marker="os^v"[place], ms=3)
         greedy = ie.evaluate("greedy", scenario).regret.mean
         axes.axhline(greedy, color="grey", linestyle="--", linewidth=1, label="greedy")
         axes.set(title=f"{algorithm} on {scenario}", xlabel="million steps", ylabel="regret", ylim=(0, 2.4 * greedy))
     lines = dict(zip(*reversed(panels[0].get_legend_handles_labels()), strict=True))
-    spare.legend(lines.values(), lines, loc="center", frameon=False, title="Three seeds; a dot is the model kept")
+    spare.legend(lines.values(), lines, loc="center", frameon=False, title="One line for each seed")
     spare.set_axis_off()
     figure.savefig(FIGURE, dpi=90)
 
@@ -75,20 +108,27 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("patterns", nargs="*", default=["*"])
     args = parser.parse_args()
-    runs = {
-        f"{row[0]}-{row[1]}-{recipe}-seed{seed}": (*row, recipe, seed)
-        for row, recipe, seed in product(ROWS, RECIPES, SEEDS)
-    }
-    for pattern, (name, run) in product(args.patterns, runs.items()):
-        if fnmatch(name, pattern) and not (file := args.folder / f"{name}.json").exists():
-            file.write_text(json.dumps(result := measure(*run, file.with_suffix(".zip"))))
-            print(name, cell([result]), result["verdict"], f"{result['cpu_seconds']:.0f} s", flush=True)
+    runs = {name_of(row, seed): (*row, seed) for row, seeds in ROWS.items() for seed in range(seeds)}
+    for pattern in args.patterns:
+        for name, run in runs.items():
+            if fnmatch(name, pattern) and not (file := args.folder / f"{name}.json").exists():
+                result = measure(*run, file.with_suffix(".zip"))
+                file.write_text(json.dumps(result))
+                print(
+                    name,
+                    result["final"],
+                    f"best {result['best']['regret']:.2f}, {result['cpu_seconds']:.0f} s",
+                    flush=True,
+                )
     results = {}
     for name, run in runs.items():
         if (file := args.folder / f"{name}.json").exists():
             results.setdefault(run[:3], []).append(json.loads(file.read_text()))
-    print_table(results)
-    if sum(map(len, results.values())) == len(runs):
+    print("| Scenario | Algorithm | Recipe | Seeds | Final weights | Least obedience | Best checkpoint | CPU seconds |")
+    print("|---" * 8 + "|", *(table_row(row, found) for row, found in results.items()), sep="\n")
+    if any(fnmatch("stress", pattern) for pattern in args.patterns):
+        print_stress(args.folder)
+    if results.keys() == ROWS.keys():
         draw_curves(results)
 
 

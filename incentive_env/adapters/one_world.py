@@ -186,5 +186,5 @@ def _state(generator: Any) -> object:
     if isinstance(generator, random.Random):
         return generator.getstate()
     if isinstance(generator, np.random.Generator | np.random.BitGenerator):
-        return pickle.dumps(getattr(generator, "bit_generator", generator).state)
+        return pickle.dumps(np.random.default_rng(generator).bit_generator.state)
     return [np.asarray(part).tobytes() for part in generator.get_state()]

@@ -7,11 +7,11 @@ import warnings
 from typing import Any
 
 import torch
-from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from incentive_agents.rl.features import Features
+from incentive_agents.rl.schedule import Decay
 from incentive_agents.rl.settings import ALGORITHMS, HOLD, RECIPES, Settings
 from incentive_env.envs.sb3 import IncentivizedBanditVecEnv
 from incentive_env.model.instance import Instance
@@ -58,7 +58,7 @@ def build_model(settings: Settings, instance: Instance, seed: int) -> Any:
     if env.core.priced:
         env.core.priced.price_step = settings.tuning.price_step
     arguments = _tuned_arguments(settings, instance.horizon) | dict(settings.options)
-    arguments["learning_rate"] = LinearSchedule(positive_number("learning_rate", arguments["learning_rate"]), 0, 1)
+    arguments["learning_rate"] = Decay(positive_number("learning_rate", arguments["learning_rate"]))
     network = {
         "activation_fn": torch.nn.ReLU,
         "features_extractor_class": Features,

@@ -41,16 +41,16 @@ class Algorithm(NamedTuple):
     obedient: Tuning
 
 
-_PPO = {"learning_rate": 3e-3, "n_epochs": 1, "batch_size": 2048, "gae_lambda": 0.65}
-_A2C = {"learning_rate": 5e-3, "normalize_advantage": True, "use_rms_prop": False, "gae_lambda": 0.5}
-_DQN = {"learning_rate": 3e-3, "batch_size": 512, "buffer_size": 100_000, "train_freq": 1, "exploration_fraction": 0.3}
+_PPO = {"learning_rate": 4e-3, "n_epochs": 1, "batch_size": 2048, "gae_lambda": 0.65}
+_A2C = {"learning_rate": 6e-3, "normalize_advantage": True, "use_rms_prop": False, "gae_lambda": 0.5}
+_DQN = {"learning_rate": 4e-3, "batch_size": 512, "buffer_size": 100_000, "train_freq": 1, "exploration_fraction": 0.3}
 _LSTM = {"learning_rate": 1e-2, "n_epochs": 1, "batch_size": 3072, "gae_lambda": 0.5}
 
 ALGORITHMS = {
     "ppo": Algorithm(
         "stable_baselines3.PPO",
         {"net_arch": [32, 32]},
-        Tuning(120, 1024, _PPO),
+        Tuning(160, 1024, _PPO),
         Tuning(40, 4096, _PPO | {"batch_size": 4096}),
         Tuning(100, 1024, _PPO),
     ),

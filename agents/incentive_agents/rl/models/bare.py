@@ -16,7 +16,7 @@ from incentive_env.support.errors import PolicyError, one_of
 
 
 def network_policy(network: Callable[[Any], Any], output: str) -> Policy:
-    kinds = {"logits": _Logits, "probabilities": _Probabilities, "scores": _Scores}
+    kinds: dict[str, Callable[[Any], Policy]] = {"logits": _Logits, "probabilities": _Probabilities, "scores": _Scores}
     return kinds[one_of("output", output, kinds)](network)
 
 
