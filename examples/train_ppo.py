@@ -1,34 +1,29 @@
-"""Train Stable-Baselines3's own PPO against agents who may refuse, and compare it with greedy.
+"""Train Stable-Baselines3's own PPO on the priced reward, and compare its final weights with greedy.
 
-It needs the `rl` extra, and takes about 15 seconds.
+It needs the `rl` extra, and takes about ten seconds.
 """
 
 import torch
 from stable_baselines3 import PPO
 
 import incentive_env as ie
-from incentive_agents.rl import HarnessCallback
 
 torch.set_num_threads(1)
 
-# Agents ignore an untrained policy, so their own reward would teach it nothing. The shaped one does.
-env = ie.make_sb3_env(num_envs=512, scenario="newcomer", reward="shaped")
+env = ie.make_sb3_env(num_envs=512, scenario="newcomer", reward="priced", hold=10)
 model = PPO(
     "MlpPolicy",
     env,
     gamma=1.0,  # regret is not discounted
-    n_steps=env.instance.horizon,  # each update sees every round
-    batch_size=2048,
+    n_steps=env.core.steps,  # a whole episode, so that each update sees every round
+    batch_size=1024,
     n_epochs=1,
-    gae_lambda=0.5,
-    learning_rate=3e-3,
+    gae_lambda=0.65,
+    learning_rate=lambda left: 0.005 * left**1.5,  # a quiet end lets the policy and the prices settle
     policy_kwargs={"net_arch": [32, 32], "activation_fn": torch.nn.ReLU},
     seed=0,
-)
-# A learner keeps testing how much exploration agents will bear, so its last model is seldom its best.
-callback = HarnessCallback(every=150_000, worlds=4000)
-model.learn(1_200_000, callback)
+).learn(100 * env.num_envs * env.core.steps)
 
-for name, policy in {"greedy": "greedy", "ppo": callback.best}.items():
-    report = ie.evaluate(policy, "newcomer")
-    print(f"{name}: regret {report.regret.mean:.2f}, obedience {report.obedience:.1%}")
+for name, policy in {"greedy": "greedy", "ppo": model}.items():
+    report = ie.evaluate(policy, "newcomer", worlds=5000, method="sampled")
+    print(f"{name}: regret {report.regret:.2f}, obedience {report.obedience:.1%}")

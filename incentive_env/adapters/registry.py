@@ -46,11 +46,6 @@ def registered_policy(text: str) -> Policy:
     return adapt(call.apply(factory) if call.args or call.kwargs or not _takes_history(factory) else factory)
 
 
-def policy_packages() -> set[str]:
-    """The top-level packages that register policies."""
-    return {point.module.partition(".")[0] for point in registered("incentive_env.policies").values()}
-
-
 def _takes_history(thing: object) -> bool:
     """Whether `thing` is a policy as it stands, rather than a function that makes one."""
     return not inspect.isroutine(thing) or required_arguments(thing) == 1

@@ -13,7 +13,9 @@ to lose it. Two things give warning here:
   After each episode a price rises if its terms added up to less than zero, and otherwise falls.
 """
 
+import math
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,6 +67,25 @@ def _added_tastes(agent: Perspective, instance: Instance) -> Floats:
     return np.outer(_TASTES, leads.sum(axis=0) / max((leads > 0).sum(axis=0).max(), 1))
 
 
+class _Ledger(NamedTuple):
+    """One Bayesian type of the instance. The sums are over the worlds that were told arm a in round t."""
+
+    added_tastes: Floats  # [8, K]
+    targets: Floats  # [K, K]
+    tolerance: float
+    tie_tolerance: float
+    prices: Floats  # [T, K, K]
+    worlds: Floats  # [T, K] how many there were, earlier episodes included
+    values: Floats  # [T, K, K] the sum of each v_b in the same worlds
+    net: Floats  # [T, K, K] the sum of this episode's priced terms
+    gross: Floats  # [T, K, K] the sum of their sizes
+
+
+def _new_ledger(agent: Perspective, instance: Instance, prices: Floats) -> _Ledger:
+    rule = _added_tastes(agent, instance), _targets(agent, instance), agent.tolerance, instance.tie_tolerance
+    return _Ledger(*rule, prices, np.zeros(prices.shape[:2]), *np.zeros((3, *prices.shape)))
+
+
 class PricedAgents(Agents):
     """The `slope` of an instance. Its Bayesian types take the margins that they see at face value."""
 
@@ -72,75 +93,51 @@ class PricedAgents(Agents):
         super().__init__(instance.replace(population=slope(instance)))
         self._types = [agent for agent in instance.perspectives if agent.bayesian]
         shape = (len(self._types), instance.horizon, instance.num_arms, instance.num_arms)
-        require_memory(32 * np.prod(shape, dtype=float), f"prices for {shape[2]:,} arms and {shape[1]:,} rounds")
+        require_memory(32 * math.prod(shape), f"prices for {instance.num_arms:,} arms and {instance.horizon:,} rounds")
         #: [types, T, K, K], for each Bayesian type of the instance. They may be written to, as when a run is resumed.
         self.prices = np.zeros(shape)
         #: How far a price can move in an episode. A learner that changes little in one needs a smaller step.
         self.price_step = PRICE_STEP
         #: [N]: what the prices add to the latest round's rewards.
         self.bonus = np.zeros(0)
-        # Over the worlds that were told each arm: their number and their sums of values, remembered ones included;
-        # and for this episode alone, the sums of the priced terms and of their sizes.
-        self._worlds, (self._values, self._net, self._gross) = np.zeros(shape[:3]), np.zeros((3, *shape))
-        # Each type's places in the slope, and its added tastes, its tolerance less the targets, and its tolerance.
-        self._rows = np.flatnonzero([agent.bayesian for agent in self.instance.perspectives]).reshape(-1, _TASTES.size)
-        self._constants = [
-            (_added_tastes(agent, instance), agent.tolerance - _targets(agent, instance), agent.tolerance)
-            for agent in self._types
-        ]
+        self._ledgers = [_new_ledger(agent, instance, self.prices[place]) for place, agent in enumerate(self._types)]
+        # Where each type's eight begin in the slope.
+        self._first_rows = np.flatnonzero([agent.bayesian for agent in self.instance.perspectives])[:: _TASTES.size]
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """A copy of an array's view is no longer a view."""
+        vars(self).update(attributes)
+        self._ledgers = [one._replace(prices=prices) for one, prices in zip(self._ledgers, self.prices, strict=True)]
 
     def begin_episode(self, wipe: bool) -> None:
-        surplus = np.divide(self._net, self._gross, out=np.zeros(self._net.shape), where=self._gross > 0)
-        self.prices[:] = 0 if wipe else np.clip(self.prices - self.price_step * surplus, 0, _HIGHEST_PRICE)
-        self._net[:] = self._gross[:] = 0
-        self._worlds *= 0 if wipe else _FADE
-        self._values *= 0 if wipe else _FADE
+        for ledger in self._ledgers:
+            surplus = np.divide(ledger.net, ledger.gross, out=np.zeros(ledger.net.shape), where=ledger.gross > 0)
+            ledger.prices[:] = 0 if wipe else np.clip(ledger.prices - self.price_step * surplus, 0, _HIGHEST_PRICE)
+            ledger.net[:] = ledger.gross[:] = 0
+            ledger.worlds[:] *= 0 if wipe else _FADE
+            ledger.values[:] *= 0 if wipe else _FADE
 
     def _responses(self, played: int, seen: Seen, actions: Ints) -> Ints:
         responses = np.zeros((len(self.instance.perspectives), self.instance.num_arms), np.int64)
         self.bonus = np.zeros(actions.size)
         self.decision.margin[:] = np.inf if self._types else 0.0
-        for place, agent in enumerate(self._types):
-            values, weights = (
-                agent.values(seen.pulls, seen.totals, seen.mean),
-                agent.likelihood_ratio(seen.pulls, seen.totals),
-            )
-            tastes, offset, tolerance = self._constants[place]
-            worlds, sums = self._worlds[place, played], self._values[place, played]
-            terms = offset, self.prices[place, played], self._net[place, played], self._gross[place, played]
-            _add_worlds(read_only(values), weights, actions, worlds, sums, *terms, self.bonus)
-            rows = self._rows[place]
-            _respond(
-                worlds,
-                sums,
-                tastes,
-                tolerance,
-                self.instance.tie_tolerance,
-                responses[rows[0] : rows[-1] + 1],
-                *self.decision[1:],
-            )
+        for agent, ledger, first in zip(self._types, self._ledgers, self._first_rows, strict=True):
+            values = read_only(agent.values(seen.pulls, seen.totals, seen.mean))
+            _add_worlds(ledger, played, values, agent.likelihood_ratio(seen.pulls, seen.totals), actions, self.bonus)
+            _respond(ledger, played, responses[first:], self.decision.margin, self.decision.evidence)
         return responses
 
 
 @lean_kernel
-def _add_worlds(
-    values: Floats,
-    weights: Floats,
-    actions: Ints,
-    worlds: Floats,
-    sums: Floats,
-    offset: Floats,
-    prices: Floats,
-    net: Floats,
-    gross: Floats,
-    bonus: Floats,
-) -> None:
-    """Add N worlds to one round's sums, and their priced terms to `bonus` [N]. `weights` [N] are likelihood ratios."""
+def _add_worlds(ledger: _Ledger, played: int, values: Floats, weights: Floats, actions: Ints, bonus: Floats) -> None:
+    """Add N worlds to this round's sums, and their priced terms to `bonus` [N]. `weights` [N] are likelihood ratios."""
+    worlds, sums, prices = ledger.worlds[played], ledger.values[played], ledger.prices[played]
+    net, gross = ledger.net[played], ledger.gross[played]
     for world in range(actions.size):
         told, weight = np.uint64(actions[world]), weights[world]
         worlds[told] += weight
         for arm in range(worlds.size):
-            term = weight * (values[world, told] - values[world, arm] + offset[told, arm])
+            term = weight * (values[world, told] - values[world, arm] + ledger.tolerance - ledger.targets[told, arm])
             sums[told, arm] += weight * values[world, arm]
             net[told, arm] += term
             gross[told, arm] += abs(term)
@@ -148,25 +145,18 @@ def _add_worlds(
 
 
 @kernel
-def _respond(
-    worlds: Floats,
-    sums: Floats,
-    tastes: Floats,
-    tolerance: float,
-    tie_tolerance: float,
-    responses: Ints,
-    margin: Floats,
-    evidence: Ints,
-) -> None:
-    """Fill in the `responses` [8, K] to the recommendations that were given, and lower their least `margin` [K]."""
+def _respond(ledger: _Ledger, played: int, responses: Ints, least_margin: Floats, evidence: Ints) -> None:
+    """Fill in the eight `responses` [8, K] to each recommendation that was given, and lower its `least_margin` [K]."""
+    worlds, sums = ledger.worlds[played], ledger.values[played]
     values = np.empty(worlds.size)
     for told in range(worlds.size):
-        if worlds[told] > 0:
-            for step in range(len(tastes)):
-                for arm in range(values.size):
-                    values[arm] = sums[told, arm] / worlds[told] + tastes[step, arm]
-                responses[step, told] = best_response(values, told, tolerance, tie_tolerance)
+        if worlds[told] == 0:
+            continue
+        for step in range(len(ledger.added_tastes)):
             for arm in range(values.size):
-                lead = (sums[told, told] - sums[told, arm]) / worlds[told] + tolerance
-                if arm != told and lead < margin[told]:
-                    margin[told], evidence[told] = lead, round(worlds[told])
+                values[arm] = sums[told, arm] / worlds[told] + ledger.added_tastes[step, arm]
+            responses[step, told] = best_response(values, told, ledger.tolerance, ledger.tie_tolerance)
+        for arm in range(values.size):
+            margin = (sums[told, told] - sums[told, arm]) / worlds[told] + ledger.tolerance
+            if arm != told and margin < least_margin[told]:
+                least_margin[told], evidence[told] = margin, round(worlds[told])

@@ -1,3 +1,5 @@
+import copy
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -88,3 +90,9 @@ def test_it_is_refused_where_it_means_nothing():
     for options in ({"obedient": True}, {"announce": "greedy"}):
         with pytest.raises(ie.InputError, match="its own agents"):
             make(**options)
+
+
+def test_a_copy_keeps_its_prices_and_moves_them_alone():
+    play(env := make(worlds=8), 1, 0)
+    play(twin := copy.deepcopy(env), 1, 0)
+    assert (env.core.priced.prices.max(), twin.core.priced.prices.max()) == (0.5, 1)

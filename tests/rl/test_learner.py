@@ -165,7 +165,7 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(small):
 
 
 def test_a_time_limit_stops_it(small):
-    assert "of 1,000,000,000 training steps" in ppo(steps=1e9, seconds=1e-9).fit(small).notes()[1]
+    assert "best of only 1,024 of 1,000,000,000" in ppo(steps=1e9, seconds=1e-9).fit(small).notes()[1]
 
 
 def test_tensorboard_gets_the_harnesss_scores(small):

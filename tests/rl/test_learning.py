@@ -1,28 +1,27 @@
-"""Short seeded runs that fail if learning breaks."""
+"""Short runs that fail if learning breaks. The bars are far from what any seed scores, so none had to be chosen."""
 
 import pytest
 
 import incentive_env as ie
-from incentive_agents.rl import ppo
+
+INSTANCE = ie.Instance(["beta(6,4)", "beta(1,1)"], 30)
 
 
-def test_shaped_ppo_learns_to_explore_and_be_obeyed():
-    """Greedy has regret 4.9, and an untrained policy 9.1. At this small budget a low `gae_lambda` is steadier."""
-    report = ie.evaluate(ppo("shaped", steps=1_200_000, gae_lambda=0.5), "newcomer", method="sampled", worlds=10_000)
-    assert report.regret.mean < 4.2
-    assert report.obedience > 0.95
+@pytest.fixture(scope="module")
+def halfway():
+    """From the regret of greedy to that of the best BIC policy."""
+    return sum(ie.evaluate(policy, INSTANCE).regret.mean for policy in ("greedy", "optimal")) / 2
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "ppo(shielded, steps=150_000)",
-        "a2c(shielded, steps=300_000)",
-        "dqn(shielded, steps=150_000)",
-    ],
-)
-def test_the_shielded_recipe_closes_most_of_the_gap_from_greedy_to_the_index(text):
-    instance = ie.Instance(["beta(6,4)", "beta(1,1)"], 30)
-    greedy, learnt, index = (ie.evaluate(one, instance) for one in ("greedy", text, "shielded-index"))
-    assert learnt.regret.mean < (greedy.regret.mean + index.regret.mean) / 2
-    assert learnt.verdict != "not-bic"
+def test_default_ppo_learns_to_explore_and_ends_obeyed(halfway):
+    report = ie.evaluate("ppo", INSTANCE)
+    assert "final weights" in report.notes[1]
+    assert report.regret.mean < halfway
+    assert report.obedience > 0.99
+
+
+@pytest.mark.parametrize("text", ["a2c(shielded, steps=300_000)", "dqn(shielded, steps=150_000)"])
+def test_the_shielded_recipe_learns_to_explore(halfway, text):
+    report = ie.evaluate(text, INSTANCE)
+    assert report.regret.mean < halfway
+    assert report.verdict == "bic"

@@ -37,7 +37,7 @@ class Learner(Wrapper, StorableModel):
         seconds: Stop earlier, after this much training in all. Without it, `seed` decides the model.
         seed: Of the network and of the training worlds. The default is 0.
         weights: Play the run's "final" weights, or the "best" that it met on the validation worlds. The default is
-            "final" for the priced recipe, and "best" for the others.
+            "final" for a priced run that used all its steps, and otherwise "best".
         checkpoint: A file that is rewritten after each score. A run that it holds is continued, and supplies `steps`
             and `seed` unless they are given.
         resume: False starts afresh, whatever the checkpoint or the cache holds.
@@ -109,10 +109,9 @@ class Learner(Wrapper, StorableModel):
     def prepare(self, instance: Instance) -> None:
         self._policy = None
         settings, file = self._take_up(instance)
-        weights = self.weights or ("final" if self.recipe == "priced" else "best")
 
         def keep(archive: Archive) -> None:
-            self._archive = archive.playing(weights)
+            self._archive = self._with_weights(archive)
             if file is not None:
                 write_archive(self._archive, file)
 
@@ -123,11 +122,17 @@ class Learner(Wrapper, StorableModel):
             with nullcontext(Task(*work)) if self.progress is False else progress(*work) as task:
                 train(settings, instance, self._archive, keep, task, self.seconds, self.tensorboard)
         assert self._archive is not None
-        self._archive = self._archive.playing(weights)
+        self._archive = self._with_weights(self._archive)
         policy: Any = prepared(unpack(self._archive, self.algorithm), instance)
         if settings.obedient and not self._archive.about.get("shield"):
             keep(self._archive.adding(shield=policy.to_dict()))
         self._policy = policy
+
+    def _with_weights(self, archive: Archive) -> Archive:
+        """The final weights of a run that was cut short have not settled, so they are not the default."""
+        training = archive.about["training"]
+        settled = self.recipe == "priced" and training["steps"] >= training["settings"]["steps"]
+        return archive.playing(self.weights or ("final" if settled else "best"))
 
     def _take_up(self, instance: Instance) -> tuple[Settings, Path | None]:
         """Find the work that is already done, in a file or in memory. Returns the run's settings and its file."""
