@@ -25,13 +25,7 @@ from incentive_env.audit.estimation import (
     least_margin,
 )
 from incentive_env.audit.tally import add_to_tally, sample_size, tally_shape
-from incentive_env.audit.violations import (
-    Audit,
-    add_to_window,
-    close_window,
-    find_violation,
-    proves_violation,
-)
+from incentive_env.audit.violations import Audit, add_to_window, close_window, find_violation, proves_violation
 from incentive_env.support.arrays import Flags, Floats, Ints, Singles
 from incentive_env.support.kernels import lean_kernel
 
