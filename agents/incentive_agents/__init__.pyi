@@ -8,6 +8,10 @@ from .optimal import BayesOptimal as BayesOptimal
 from .optimal import Optimal as Optimal
 from .optimistic import UCB as UCB
 from .optimistic import BayesUCB as BayesUCB
-from .shield import Shield as Shield
-from .thompson import ThompsonSampling as ThompsonSampling
 from .paid import Paid as Paid
+from .serving import Server as Server
+from .serving import Ticket as Ticket
+from .shield import Shield as Shield
+from .shield import load_server as load_server
+from .shield import load_shield as load_shield
+from .thompson import ThompsonSampling as ThompsonSampling

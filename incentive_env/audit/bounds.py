@@ -53,7 +53,7 @@ def most_pulls(instance: Instance, payments: Floats | float = 0.0) -> Ints:
         agents = tuple(agent for agent in agents if agent.bayesian or agent.informed)
     opens = np.full(instance.num_arms, instance.horizon)
     while True:
-        pulls = np.maximum(played - opens, 0) * instance.batch
+        pulls: Ints = np.maximum(played - opens, 0) * instance.batch
         closed = opens == instance.horizon
         if not closed.any():
             return pulls
@@ -68,14 +68,9 @@ def most_pulls(instance: Instance, payments: Floats | float = 0.0) -> Ints:
 def _acceptable(instance: Instance, agent: Perspective, pulls: Ints, payments: Floats | float) -> Flags:
     """[T, K]: whether some history with at most `pulls` could bring the arm within tolerance of the best."""
     low, high = _value_bounds(agent, pulls)
-    return high + agent.tolerance + payments >= low.max(axis=1, keepdims=True) - instance.tie_tolerance
+    return np.asarray(high + agent.tolerance + payments >= low.max(axis=1, keepdims=True) - instance.tie_tolerance)
 
 
 def _value_bounds(agent: Perspective, pulls: Ints, miss: float = 0.0) -> tuple[Floats, Floats]:
     low, high = agent.beliefs.mean_bounds(pulls, miss)
     return low + agent.taste, high + agent.taste
-
-
-def reach(instance: Instance) -> tuple[Floats, Floats, Flags]:
-    """The first type's lowest and highest values, and `recommendable`."""
-    return *_value_bounds(instance.perspectives[0], most_pulls(instance)), recommendable(instance)

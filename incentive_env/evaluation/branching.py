@@ -38,9 +38,10 @@ def branch_one_agent(history: History, weights: Floats, probabilities: Floats, r
         reactions = Reactions(np.ones(1), response[None, None].copy())
     most = 2 * len(reactions.shares) * int(np.count_nonzero(probabilities))
     require_memory(most * (100 + 40 * probabilities.shape[1]), f"the {most:,} states of round {history.round + 1}")
-    counts = history.pulls, history.totals, history.mean
-    parent, mass, pulls, totals, *last = _branch(weights, read_only(probabilities), *reactions, *counts, most)
-    return Branches(parent, mass, pulls, totals, tuple(last), None)  # type: ignore[arg-type]
+    parent, mass, pulls, totals, told, pulled, reward = _branch(
+        weights, read_only(probabilities), *reactions, history.pulls, history.totals, history.mean, most
+    )
+    return Branches(parent, mass, pulls, totals, (told, pulled, reward), None)
 
 
 @kernel
@@ -109,7 +110,7 @@ def _multinomial_outcomes(agents: int, chances: Floats) -> tuple[Ints, Ints, Flo
     counts, log_chance = np.zeros(chances.shape, np.int64), np.full(len(chances), special.gammaln(agents + 1))
     for cell in range(chances.shape[1]):
         # The last possible cell takes all who are left.
-        is_last = ~chances[rows, cell + 1 :].any(axis=1)
+        is_last = chances[rows, cell + 1 :].sum(axis=1) == 0
         options = np.where(is_last | (chances[rows, cell] == 0), 0, left)
         _require_few((options + 1.0).sum() * chances.shape[1])
         repeated, taken = _count_up_to(options)

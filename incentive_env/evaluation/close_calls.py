@@ -6,6 +6,8 @@ more worlds. Those worlds join the same bets, and a bet stays fair whenever it i
 chance of a false accusation does not grow.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from incentive_env.audit.estimation import UNDECIDED, WELL_EVIDENCED
@@ -16,123 +18,137 @@ from incentive_env.evaluation.margin_bands import shifted_least_margins
 from incentive_env.evaluation.outcome import Outcome
 from incentive_env.evaluation.sample import Sample
 from incentive_env.evaluation.sampler import Sampler
-from incentive_env.results.report import Violation
 from incentive_env.support.arrays import Flags, Ints
 
-# In standard errors above zero. A margin below the first gets more worlds. One that ends below the second stays open.
-_CONVINCING, _OPEN = 3.0, 0.0
-# A later margin gets more worlds only if it is this far below zero: some of very many are bound to look bad.
-_SUSPICIOUS = -3.0
+# In standard errors above zero. An early margin below the first gets more worlds, and stays open if it ends below the
+# second. A later margin has to be below the third for either, since some of very many are bound to look bad.
+_CONVINCING, _OPEN, _SUSPICIOUS = 3.0, 2.0, -3.0
 
 
 class Inquiry:
-    """The search for the first violation, from the audit's `sample`, whose outcome is `obeyed`.
+    """The search for the first `violation`, from the audit's `sample`, whose outcome is `obeyed`.
 
-    Further worlds are added to the sample's early rounds.
+    Further worlds are added to the sample's early rounds. Sets of recommendations are flags of shape [M, T, K].
     """
 
     def __init__(self, sampler: Sampler, start: ExactStart, sample: Sample, obeyed: Outcome) -> None:
         self._sampler, self._start, self._sample, self._obeyed = sampler, start, sample, obeyed
-        self._refusals: dict[bytes, Outcome] = {}
+        self._worlds_played, self._outcomes = sampler.worlds, dict[bytes, Outcome]()
         # An arm that is hardly ever recommended cannot move the score, whatever agents make of it.
         stake = sampler.trial.instance.batch * 4 * sampler.trial.instance.beliefs.prior_stds.max()
-        self._matters = stake * obeyed.told.sum(axis=0) > obeyed.half_width[-1] / 2
-        self.violation = self._first_violation()
+        self._arms_that_matter = stake * obeyed.told.sum(axis=0) > obeyed.half_width[-1] / 2
+        self.violation = start.violation or sampler.first_violation(sample, start.rounds)
+        #: With no violation: the outcome if the margins that stay open are refused, if that changes the score.
+        self.other_outcome: Outcome | None = None
         if self.violation is not None:
-            start.extend()
-            self.violation = self._first_violation()
-        if sampler.thorough:
+            self._extend_exact_start(None)
+        if sampler.thorough and start.violation is None:
             self._look_closer()
 
-    def _first_violation(self) -> Violation | None:
-        return self._start.violation or self._sampler.first_violation(self._sample, self._start.rounds)
-
     def _look_closer(self) -> None:
-        sampler, horizon = self._sampler, self._sampler.trial.instance.horizon
-        doubts = self._doubts(_CONVINCING)
+        sampler, doubts = self._sampler, self._doubts()
         if not doubts.any():
             return
-        # If one more pass is cheaper than the extra worlds, first see whether the doubts matter at all.
-        is_cheap = early_worlds(sampler, horizon) > sampler.worlds
-        if self.violation is None and is_cheap and not differs(self._refusing(doubts), self._obeyed):
-            self._matters[:] = False
+        # If one more pass is cheaper than the further worlds, first see whether the doubts matter at all.
+        is_cheap = early_worlds(sampler, sampler.trial.instance.horizon) > sampler.worlds
+        if self.violation is None and is_cheap and self._outcome_of_refusing(doubts) is None:
             return
-        self._start.extend(_rounds_of(doubts)[-1])
-        self.violation = self._first_violation()
+        self._extend_exact_start(int(_rounds_of(doubts)[-1]))
+        if self._start.violation is not None:
+            return
+        self._add_worlds(self._doubts, effort=1)
+        if self.violation is None and self._outcome_of_refusing(self._still_open()) is not None:
+            # The interval is about to be widened, which is worth a last and larger effort.
+            self._add_worlds(self._still_open, effort=2)
+            self.other_outcome = None if self.violation else self._outcome_of_refusing(self._still_open())
 
-        # The worlds triple at each step, and the earliest doubts come first.
-        spent, played = 0.0, sampler.worlds
-        while (doubtful := _rounds_of(self._doubts(_CONVINCING))).size:
-            rounds = int(doubtful[doubtful < doubtful[0] + EARLY_ROUNDS][-1])
-            affordable = early_worlds(sampler, rounds)
-            more = int(min(2 * played, (1 - spent) * affordable))
+    def _extend_exact_start(self, rounds: int | None) -> None:
+        start = self._start
+        start.extend(rounds)
+        if start.violation is not None or self.violation is not None:
+            self.violation = start.violation or self._sampler.first_violation(self._sample, start.rounds)
+
+    def _add_worlds(self, unsettled: Callable[[], Flags], effort: float) -> None:
+        """Double the worlds until nothing is `unsettled` or the `effort` is spent. The earliest rounds come first."""
+        sampler = self._sampler
+        while (rounds := _rounds_of(unsettled())).size:
+            last = int(rounds[rounds < rounds[0] + EARLY_ROUNDS][-1])
+            affordable = early_worlds(sampler, last)
+            more = int(min(self._sample.worlds[rounds[0] - 1], effort * affordable))
             if more < sampler.worlds:
                 return
-            self._sample.add(sampler.play_obeyed(rounds, more, f"score+again{played}"))
-            spent, played = spent + more / affordable, played + more
-            self.violation = self._first_violation() or self.violation
+            self._sample.add(sampler.play_obeyed(last, more, f"score+after {self._worlds_played}"))
+            effort, self._worlds_played = effort - more / affordable, self._worlds_played + more
+            self.violation = sampler.first_violation(self._sample, self._start.rounds) or self.violation
 
-    def _doubts(self, errors: float) -> Flags:
-        """[M, T, K]: the recommendations before the violation that matter, and whose margin is below `errors`."""
-        if self._start.violation is not None:
-            return np.zeros((1, 1, 1), bool)
-        heard = given(self._sampler, self._sample)
-        is_early = heard.cumsum(axis=1) <= EARLY_ROUNDS
-        return self._matters & np.where(is_early, self._below(errors), self._below(_SUSPICIOUS))
+    def _doubts(self) -> Flags:
+        return self._flagged(self._is_early(), _CONVINCING)
+
+    def _still_open(self) -> Flags:
+        """A policy that the exact engine has cleared for as long as it could gets the benefit of later doubts.
+
+        The best policies leave no margin to spare, and no sample could tell them from ones that fall just short.
+        """
+        is_early = self._is_early()
+        if self._start.rounds:
+            is_early[:, EARLY_ROUNDS:] = False
+        return self._flagged(is_early, _OPEN)
+
+    def _is_early(self) -> Flags:
+        """An arm's first recommendations, and all rounds for which ten times the worlds can be afforded."""
+        is_early: Flags = given(self._sampler, self._sample).cumsum(axis=1) <= EARLY_ROUNDS
+        is_early[:, : int(early_worlds(self._sampler, 1) / (10 * self._sampler.worlds))] = True
+        return is_early
+
+    def _flagged(self, is_early: Flags, errors: float) -> Flags:
+        return np.asarray(self._arms_that_matter & np.where(is_early, self._below(errors), self._below(_SUSPICIOUS)))
 
     def _below(self, errors: float) -> Flags:
-        """[M, T, K]: where a margin is less than `errors` standard errors above what the type needs.
+        """Where a margin is less than `errors` standard errors above what the type needs.
 
-        Rounds that are decided exactly, and those from the violation on, do not count.
+        Rounds that are decided exactly, and those from the violation on, do not count. Nor does a recommendation
+        that was the best arm in every world that got it.
         """
         sampler, sample = self._sampler, self._sample
         below = np.zeros((len(sampler.trial.agents), *sample.first_pulls.shape), bool)
         for place, outlook in sampler.outlooks.items():
             view = sampler.views.of[place]
             tallies = sample.tallies_of(view)
-            below[place] = shifted_least_margins(tallies, -errors) + outlook.tolerance < -outlook.tie_tolerance
+            is_short = shifted_least_margins(tallies, -errors) + outlook.tolerance < -outlook.tie_tolerance
             # A standard error from a few worlds cannot convince, in either direction.
-            few = tallies[:, SUM, :, COUNT] < WELL_EVIDENCED
-            below[place] = np.where(few & (errors != 0), errors > 0, below[place]) & (sample.shortfalls[:, view] > 0)
+            is_few = tallies[:, SUM, :, COUNT] < WELL_EVIDENCED
+            below[place] = np.where(is_few, errors > 0, is_short) & (sample.shortfalls[:, view] > 0)
         below[:, : self._start.rounds] = False
         if self.violation is not None:
             below[:, self.violation.round - 1 :] = False
         return below
 
     def known_responses(self) -> Ints:
-        """[M, T, K]: the exact engine's, then obedience up to the first doubt, and `UNDECIDED` from there on."""
+        """After a violation: the exact engine's, then obedience up to the first doubt, and `UNDECIDED` from there."""
         known = self._start.responses()
-        if self._start.violation is None:
-            doubtful = _rounds_of(self._below(_CONVINCING))
-            first = doubtful[0] if doubtful.size else self.violation.round if self.violation else known.shape[1] + 1
-            rows = slice(self._start.rounds, first - 1)
-            np.copyto(known[:, rows], self._sampler.obeying[:, None], where=given(self._sampler, self._sample)[:, rows])
+        if self.violation is not None and self._start.violation is None:
+            first_doubt = min([*_rounds_of(self._below(_CONVINCING)), self.violation.round])
+            rows, heard = slice(self._start.rounds, first_doubt - 1), given(self._sampler, self._sample)
+            np.copyto(known[:, rows], self._sampler.obeying[:, None], where=heard[:, rows])
         return known
 
-    def other_outcomes(self) -> list[Outcome]:
-        """With no violation: the outcome if the margins that stay open are refused, if that changes the score."""
-        still_open = self._doubts(_OPEN)
-        if not (self._sampler.thorough and still_open.any()):
-            return []
-        outcome = self._refusing(still_open)
-        return [outcome] if differs(outcome, self._obeyed) else []
-
-    def _refusing(self, refused: Flags) -> Outcome:
-        """The outcome if, on the `refused` [M, T, K] recommendations, agents pull the strongest rival."""
+    def _outcome_of_refusing(self, refused: Flags) -> Outcome | None:
+        """If agents pull the strongest rival on the `refused` recommendations. None if that leaves the score alone."""
+        if not refused.any():
+            return None
         sampler, key = self._sampler, refused.tobytes()
-        if key not in self._refusals:
-            known = np.full(refused.shape, UNDECIDED)
-            first = _rounds_of(refused)[0]
+        if key not in self._outcomes:
+            known, first = np.full(refused.shape, UNDECIDED), _rounds_of(refused)[0]
             known[:, : first - 1] = self._obeyed.responses[:, : first - 1]
-            for place, played, told in np.argwhere(refused):
+            for place, played, told in zip(*refused.nonzero(), strict=True):
                 gains = self._sample.tallies[played, sampler.views.of[place], SUM, told, :COUNT].copy()
                 gains[told] = np.inf
                 known[place, played, told] = gains.argmin()
             # Unshuffled, the worlds that meet no refusal play out as before, which makes the comparison sharp.
             agents = EstimatingAgents(sampler, known)
             sample, responses, _ = sampler.play_together(agents, known.shape[1], sampler.worlds, shuffled=False)
-            self._refusals[key] = sampler.outcome(sample, responses)
-        return self._refusals[key]
+            self._outcomes[key] = sampler.outcome(sample, responses)
+        return self._outcomes[key] if differs(self._outcomes[key], self._obeyed) else None
 
 
 def _rounds_of(flags: Flags) -> Ints:

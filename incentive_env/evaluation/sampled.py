@@ -58,9 +58,9 @@ def evaluate_sampled(
                 if violation is None:
                     return exact_report(trial, label, start.equilibrium)
                 outcomes = [start.equilibrium.outcome()]
-            elif violation is None:
-                outcomes += inquiry.other_outcomes()
-            else:
+            elif inquiry.other_outcome is not None:
+                outcomes.append(inquiry.other_outcome)
+            elif violation is not None:
                 outcomes = find_equilibrium(sampler, inquiry.known_responses(), violation, start.rounds)
         # Exact rounds before the first violation need no payment, unless fixed payments are what made them BIC.
         unpaid_rounds = 0 if trial.policy.pays else min(start.rounds, violation.round - 1 if violation else horizon)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from incentive_env.evaluation.branching import Branches, branch_batch, branch_one_agent
 from incentive_env.model.instance import Instance
@@ -27,9 +28,10 @@ class States:
 
     def __init__(self, policy: Policy, instance: Instance) -> None:
         self._policy, self._instance = policy, instance
-        pulls, nothing, first = np.zeros((1, instance.num_arms), np.int64), np.array([-1]), np.zeros(1, np.int64)
-        self.history = History.of_counts(instance, 0, pulls, 0.0 * pulls, policy.start(1))
-        self._begin_round(Branches(first, np.ones(1), pulls, 0.0 * pulls, (nothing, nothing, np.zeros(1)), first))
+        shape, nothing, zero = (1, instance.num_arms), np.array([-1]), np.zeros(1, np.int64)
+        pulls, totals = np.zeros(shape, np.int64), np.zeros(shape)
+        self.history = History.of_counts(instance, 0, pulls, totals, policy.start(1))
+        self._begin_round(Branches(zero, np.ones(1), pulls, totals, (nothing, nothing, np.zeros(1)), zero))
 
     def gains(self, probabilities: Floats) -> tuple[Floats, Floats]:
         """For recommendations with `probabilities` [S, K]: P(A = a) [K], and the gains in posterior means [K, K]."""
@@ -37,8 +39,9 @@ class States:
 
     def cost_of_advancing(self, probabilities: Floats) -> float:
         """A guess in states x arms, from the ways in which a round with these `probabilities` [S, K] can end."""
-        instance, outcomes = self._instance, 2 * np.count_nonzero(probabilities) / len(probabilities)
-        endings = 1.0 if instance.batch == 1 else (1 + instance.batch / outcomes) ** min(outcomes - 1, 15)
+        instance, arms_in_use = self._instance, np.count_nonzero(probabilities) / len(probabilities)
+        # B agents fall into 2 x arms_in_use cells in C(B + cells - 1, B) ways, and about two ways lead to each state.
+        endings = special.binom(instance.batch + 2 * arms_in_use - 1, instance.batch) / 2
         return float((len(probabilities) * endings + ROUND_COST) * instance.num_arms)
 
     def advance(self, probabilities: Floats, reactions: Reactions | Ints) -> None:
@@ -68,10 +71,9 @@ class States:
             memory = self._policy.remember(history, outcome)
         kept = np.empty((branches.parent.size, 0)) if memory is None else _as_memory(memory, branches.parent.size)
         first, self.weights = _merge(branches.pulls, branches.totals, kept.view(np.uint64), branches.weights)
-        pulls, totals, kept = (array.take(first, axis=0) for array in (branches.pulls, branches.totals, kept))
-        self.history = History.of_counts(
-            self._instance, self.history.round + 1, pulls, totals, None if memory is None else read_only(kept)
-        )
+        pulls, totals = branches.pulls.take(first, axis=0), branches.totals.take(first, axis=0)
+        memory = None if memory is None else read_only(kept.take(first, axis=0))
+        self.history = History.of_counts(self._instance, self.history.round + 1, pulls, totals, memory)
 
     def _history_of(self, branches: Branches, memory: Any) -> History:
         history = History.of_counts(self._instance, self.history.round + 1, branches.pulls, branches.totals, memory)

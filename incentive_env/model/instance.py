@@ -151,7 +151,8 @@ class Instance:
         for name in changes:
             one_of("instance setting", name, arguments)
         if "arms" in changes and "names" not in changes:
-            copy, arms = Instance(**arguments | changes | {"names": None}), changes["arms"]
+            unnamed: dict[str, Any] = {**arguments, **changes, "names": None}
+            copy, arms = Instance(**unnamed), changes["arms"]
             if copy.num_arms != self.num_arms or (isinstance(arms, Mapping) and not is_joint_form(arms)):
                 return copy
             changes["arms"] = copy.arms

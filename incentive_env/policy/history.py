@@ -1,6 +1,6 @@
 """What a policy is handed each round."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -94,7 +94,10 @@ class History:
 
     def with_memory(self, memory: Any) -> "History":
         """The same worlds with another `memory`, as an inner policy should see them."""
-        return self if memory is self.memory else replace(self, memory=memory)
+        if memory is self.memory:
+            return self
+        counts = self.pulls, self.totals, self.mean
+        return History(self.instance, self.round, *counts, memory, self.last, self.batch_refusals, self._rng)
 
     def with_counts(
         self, instance: Instance, round: int, pulls: Any, totals: Any, memory: Any, last: LastRound | None
@@ -141,7 +144,7 @@ class History:
     def last_refusals(self) -> Ints:
         """How many of the last round's agents pulled another arm than they were told, [N]."""
         if self.instance.batch == 1:
-            return (self.last_recommendation != self.last_pull).astype(np.int64)
+            return np.asarray(self.last_recommendation != self.last_pull, np.int64)
         if self.batch_refusals is None:
             raise _hidden()
         return self.batch_refusals
@@ -155,10 +158,6 @@ class History:
             )
         if self.last is None:
             raise _hidden()
-        return self.last
-
-    @property
-    def _last(self) -> LastRound | None:
         return self.last
 
     @cached_property

@@ -45,38 +45,68 @@ class Policy(ABC):
 
     @abstractmethod
     def __call__(self, history: History) -> ArrayLike:
-        """Arms [N], or probabilities [N, K]."""
+        """This round's recommendations, as arms [N] or as probabilities [N, K].
+
+        Args:
+            history: The N worlds so far.
+        """
 
     def probabilities(self, history: History) -> ArrayLike:
         """What `__call__` does, with its own random draws averaged out. Needed only if it makes any.
 
         In a batch, both engines ask an exact policy this, and so its agents get independent draws.
+
+        Args:
+            history: The N worlds so far. It may have no generator.
         """
         return self(history)
 
     def check(self, instance: Instance) -> None:  # noqa: B027
-        """Raise an `InputError` at once if the policy does not apply to `instance`. It must change nothing."""
+        """Raise an `InputError` at once if the policy does not apply. It must change nothing.
+
+        Args:
+            instance: What the policy is about to be prepared for.
+        """
 
     def prepare(self, instance: Instance) -> None:  # noqa: B027
-        """Do any work that depends on the instance alone."""
+        """Do any work that depends on the instance alone.
+
+        Args:
+            instance: What the policy is about to play.
+        """
 
     def start(self, worlds: int) -> Any:
-        """The memory of `worlds` new worlds, which arrives as `history.memory`."""
+        """The memory of new worlds, which arrives as `history.memory`. None means that the policy keeps none.
+
+        Args:
+            worlds: How many there are.
+        """
         return None if type(self).remember is Policy.remember else np.zeros((worlds, 0))
 
     def toss(self, history: History) -> ArrayLike | None:
-        """The probabilities [C] or [N, C] of a coin to toss before this round, if there is one."""
+        """The probabilities, [C] or [N, C], of a coin with C sides to toss before this round, if there is one.
+
+        Args:
+            history: The N worlds so far, with the last round's memory.
+        """
         return None
 
     def remember(self, history: History, outcome: Ints | None) -> Any:
-        """The memory for this round, given the last round and the coin's `outcome` [N].
+        """The memory for this round. It may be changed in place. Return None once it is no longer needed.
 
-        It may be changed in place. Return None once it is no longer needed.
+        Args:
+            history: The N worlds so far, with the last round's memory.
+            outcome: The side that the coin showed in each world, [N], or None if there was no coin.
         """
         return history.memory
 
     def most_states(self, instance: Instance, round: int) -> int:
-        """About how many states the exact engine may meet in `round`: by default, every (pulls, successes)."""
+        """About how many states the exact engine may meet: by default, every (pulls, successes).
+
+        Args:
+            instance: What would be played.
+            round: The round in question, counted from 1.
+        """
         return math.comb((round - 1) * instance.batch + 2 * instance.num_arms - 1, 2 * instance.num_arms - 1)
 
     @cached_property
@@ -94,7 +124,11 @@ class ScorePolicy(Policy):
 
     @abstractmethod
     def scores(self, history: History) -> Floats:
-        """[N, K]."""
+        """Each arm's score in each world, [N, K].
+
+        Args:
+            history: The N worlds so far.
+        """
 
     def __call__(self, history: History) -> Ints:
         return best_arms(self.scores(history), history.rng)

@@ -24,6 +24,11 @@ class Interval:
     """An estimate with its 95% interval. For an exact value all three are equal.
 
     `float(interval)` and `f"{interval:.2f}"` give the mean.
+
+    Attributes:
+        mean: The estimate.
+        low: The interval's lower end.
+        high: Its upper end.
     """
 
     mean: float
@@ -32,6 +37,7 @@ class Interval:
 
     @classmethod
     def exactly(cls, value: float) -> "Interval":
+        """An exact `value`."""
         return cls(value, value, value)
 
     @classmethod
@@ -76,7 +82,8 @@ class Setting:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Setting":
-        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in data.items()})
+        fields: dict[str, Any] = {name: tuple(one) if isinstance(one, list) else one for name, one in data.items()}
+        return cls(**fields)
 
     @property
     def agent_types(self) -> tuple[str, ...]:
@@ -107,7 +114,7 @@ class Rounds:
     obedience: Floats  # [T] the share of recommendations followed
     explored: Floats  # [T, K] the share of worlds that have a sample of the arm after the round
     told: Floats  # [T, K] P(A_t = a)
-    least_margin: Floats  # [T, K] the least margin over the other arms, as the agents who may refuse see it
+    least_margin: Floats  # [T, K] over the other arms and the Bayesian types, with tolerance and payment added
     recommended: Floats  # [T, K] P(A_t = a) while all agents obey
     gain: Floats  # [T, K, K] while all agents obey
     gain_error: Floats | None = None  # [T, K, K] the gains' standard errors, 0 where exact; None if not recorded
@@ -129,33 +136,62 @@ class Rounds:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ReportData:
-    """One policy's score on one instance."""
+    """One policy's score on one instance.
+
+    Attributes:
+        policy: Its name.
+        setting: The instance, and anything else that the policy met.
+        method: The engine.
+        worlds: How many were sampled, or None for the exact engine.
+        seed: Of those worlds, or None for the exact engine.
+        exact_through: The last round in which the agents' responses were worked out exactly.
+        regret: With agents who are free to refuse.
+        regret_if_obeyed: With every Bayesian type obeying.
+        subsidy: The least expected payments that would make them obey. None in files of format version 1.
+        compensation: What obedience would cost if the history were public. None in files of format version 1.
+        paid: The expected outlay, or None unless the policy pays.
+        obedience: The share of recommendations followed.
+        obedience_by_type: The same for each of `setting.agent_types`.
+        verdict: Only the exact engine can say "bic".
+        violation: The first one that was found.
+        resolution: A gain this far below zero, in one round, could have gone unseen.
+        all_explored_by: The round by which every explorable arm has surely been tried, if the exact engine saw it.
+        notes: What a reader of the report should know.
+        rounds: Arrays by round.
+        response: The arm that the first Bayesian type pulls on each recommendation, [T, K].
+        responses: The same for each type, [types, T, K]. An informed type has no such table, and shows -1.
+        world_regret: The regret in each world, or None if the regret is exact.
+    """
 
     policy: str
     setting: Setting
     method: Literal["exact", "sampled"]
-    worlds: int | None  # None for the exact engine, like `seed` and `world_regret`
+    worlds: int | None
     seed: int | None
-    exact_through: int = 0  # the last round that was decided exactly
+    exact_through: int
     regret: Interval
     regret_if_obeyed: Interval
-    subsidy: Interval | None = None  # None in files of format version 1, like `compensation`
+    subsidy: Interval | None = None
     compensation: Interval | None = None
-    paid: Interval | None = None  # None unless the policy pays
+    paid: Interval | None = None
     obedience: float
-    obedience_by_type: tuple[float, ...] = ()
+    obedience_by_type: tuple[float, ...]
     verdict: Verdict
     violation: Violation | None
-    resolution: float  # a gain this far below zero, in one round, could have gone unseen
+    resolution: float
     all_explored_by: int | None
     notes: tuple[str, ...]
     rounds: Rounds = field(repr=False)
-    response: Ints = field(repr=False)  # [T, K] the arm that the first Bayesian type pulls on each recommendation
-    responses: Ints = field(repr=False, default_factory=lambda: np.empty((0, 0, 0), np.int64))  # [types, T, K]
-    world_regret: Floats | None = field(repr=False)  # [N]
+    response: Ints = field(repr=False)
+    responses: Ints = field(repr=False)
+    world_regret: Floats | None = field(repr=False)
 
     def minus(self, other: "ReportData") -> Interval:
-        """This regret less the other's. The interval is paired when both met the same worlds."""
+        """This regret less the other's. The interval is paired when both met the same worlds.
+
+        Args:
+            other: A report, usually of another policy on the same instance.
+        """
         mean = self.regret.mean - other.regret.mean
         same_worlds = (self.setting, self.seed, self.worlds) == (other.setting, other.seed, other.worlds)
         own, own_below, own_above = self._uncertainty()
@@ -189,13 +225,23 @@ class LeaderboardData(Mapping[str, AnyReport], Generic[AnyReport]):
         return self.reports[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(sorted(self.reports, key=lambda name: (self.reports[name].regret.mean, name)))
+        def rank(name: str) -> tuple[float, bool, str]:
+            """Regrets that differ by rounding alone are tied, and a policy with no violation then comes first."""
+            report = self.reports[name]
+            return float(f"{report.regret.mean:.10g}"), report.violation is not None, name
+
+        return iter(sorted(self.reports, key=rank))
 
     def __len__(self) -> int:
         return len(self.reports)
 
     def difference(self, first: str, second: str) -> Interval:
-        """The first policy's regret less the second's, with a paired interval."""
+        """The first policy's regret less the second's, with a paired interval.
+
+        Args:
+            first: A policy's name.
+            second: Another's.
+        """
         return self[one_of("policy", first, self)].minus(self[one_of("policy", second, self)])
 
 
