@@ -1,6 +1,7 @@
 """Time incentive-env beside its peers in one run, and print the ratios: `python benchmarks/peers.py [PART ...]`.
 
-The sides take turns, after a warm-up that absorbs compilation, and each keeps its best time.
+The sides take turns, after a warm-up that absorbs compilation, and each keeps its best time. That is processor
+time, except where cores are compared.
 """
 
 import sys
@@ -11,9 +12,19 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from baselines import gaussian_loop, numba_loop, numpy_loop, pymab_run
+from baselines import (
+    bayes_ucb_loop,
+    epsilon_greedy_loop,
+    gaussian_loop,
+    linear_loop,
+    numba_loop,
+    numpy_loop,
+    pymab_run,
+    ucb_loop,
+)
 
 import incentive_env as ie
+from incentive_env.evaluation.harness import audit_only
 
 ID = "IncentivizedBandit-v0"
 #: Does some work, and returns how many pulls or steps that was.
@@ -21,12 +32,20 @@ Job = Callable[[], int]
 Race = tuple[str, Job, Mapping[str, Job]]
 
 
+def evaluated(policy: object, instance: ie.Instance, worlds: int, workers: int = 1) -> int:
+    ie.evaluate(policy, instance, worlds=worlds, method="sampled", workers=workers)
+    return instance.horizon * worlds
+
+
+def equal_arms(arms: int, prior: str = "beta(1,1)") -> ie.Instance:
+    return ie.Instance([prior] * arms, 1000)
+
+
 def thompson(arms: int, worlds: int, workers: int = 1, prior: str = "beta(1,1)") -> int:
-    ie.evaluate("thompson", ie.Instance([prior] * arms, 1000), worlds=worlds, method="sampled", workers=workers)
-    return 1000 * worlds
+    return evaluated("thompson", equal_arms(arms, prior), worlds, workers)
 
 
-def peer_thompson(loop: Callable[..., float], arms: int, worlds: int) -> int:
+def peer_loop(loop: Callable[..., float], arms: int, worlds: int) -> int:
     loop(arms, 1000, worlds, np.random.default_rng(0))
     return 1000 * worlds
 
@@ -34,15 +53,56 @@ def peer_thompson(loop: Callable[..., float], arms: int, worlds: int) -> int:
 def harness() -> Iterator[Race]:
     for arms in (2, 10):
         sizes = {"Numba loop": (numba_loop, 10_000), "NumPy loop": (numpy_loop, 10_000), "pymab": (pymab_run, 200)}
-        peers = {name: partial(peer_thompson, loop, arms, size // arms) for name, (loop, size) in sizes.items()}
+        peers = {name: partial(peer_loop, loop, arms, size // arms) for name, (loop, size) in sizes.items()}
         yield f"evaluate, Thompson sampling, K = {arms}", partial(thompson, arms, 20_000), peers
 
 
 def families() -> Iterator[Race]:
     for prior, loop in {"beta(0.5,0.5)": partial(numba_loop, prior=0.5), "normal(0,1)": gaussian_loop}.items():
         for arms in (2, 10):
-            peer = partial(peer_thompson, loop, arms, 10_000 // arms)
+            peer = partial(peer_loop, loop, arms, 10_000 // arms)
             yield f"the same on {prior}, K = {arms}", partial(thompson, arms, 20_000, 1, prior), {"Numba loop": peer}
+
+
+class Constant(ie.Policy):
+    """It costs nothing itself, so it shows the floor: what playing the worlds and auditing them cost."""
+
+    parallel = True
+
+    def __call__(self, history: ie.History) -> np.ndarray:
+        return np.zeros(len(history), np.int64)
+
+
+def policies() -> Iterator[Race]:
+    loops = {
+        "greedy": (partial(epsilon_greedy_loop, epsilon=0.0), 20_000),
+        "uniform": (partial(epsilon_greedy_loop, epsilon=1.0), 20_000),
+        "epsilon-greedy": (partial(epsilon_greedy_loop, epsilon=0.1), 20_000),
+        "ucb": (ucb_loop, 10_000),
+        "bayes-ucb": (bayes_ucb_loop, 100),
+    }
+    for arms in (2, 10):
+        floor = partial(evaluated, Constant(), equal_arms(arms), 20_000)
+        for policy, (loop, size) in loops.items():
+            ours, peer = partial(evaluated, policy, equal_arms(arms), 20_000), partial(peer_loop, loop, arms, size // arms)
+            yield f"evaluate, `{policy}`, K = {arms}", ours, {"Numba loop": peer}
+        peer = partial(peer_loop, loops["greedy"][0], arms, 20_000 // arms)
+        yield f"the floor: a constant policy, K = {arms}", floor, {"Numba loop of greedy": peer}
+
+
+def linear() -> Iterator[Race]:
+    instance = ie.load_scenario("linear")
+    prior = instance.arms
+
+    def peer() -> int:
+        linear_loop(prior.features, prior.mean, prior.cov, instance.horizon, 4096, np.random.default_rng(0))
+        return instance.horizon * 4096
+
+    def audited() -> int:
+        audit_only(ie.make_policy("thompson"), instance, 20_000, 0)
+        return instance.horizon * 20_000
+
+    yield "Thompson sampling on `linear`, audit included", audited, {"NumPy loop": peer}
 
 
 def step_vector(env: gym.vector.VectorEnv[Any, Any, Any]) -> int:
@@ -129,19 +189,19 @@ def sampler() -> Iterator[Race]:
     )
 
 
-def best_speeds(jobs: list[Job], repeats: int = 3) -> list[float]:
+def best_speeds(jobs: list[Job], clock: Callable[[], float], repeats: int = 3) -> list[float]:
     speeds = np.zeros((repeats + 1, len(jobs)))
     for repeat, place in np.ndindex(speeds.shape):
-        start = time.perf_counter()
-        speeds[repeat, place] = jobs[place]() / (time.perf_counter() - start)
+        start = clock()
+        speeds[repeat, place] = jobs[place]() / (clock() - start)
     return [float(speed) for speed in speeds[1:].max(axis=0)]
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (harness, families, envs, ppo, cores, sampler)}
+    parts = {part.__name__: part for part in (harness, families, policies, linear, envs, ppo, cores, sampler)}
     print("| Work | Ours, per second | Peer | Its speed | Ratio |\n|---|---|---|---|---|")
     for part in sys.argv[1:] or parts:
         for work, job, peers in parts[part]():
-            own, *others = best_speeds([job, *peers.values()])
+            own, *others = best_speeds([job, *peers.values()], time.perf_counter if part == "cores" else time.process_time)
             for peer, speed in zip(peers, others, strict=True):
                 print(f"| {work} | {own / 1e6:.3g}M | {peer} | {speed / 1e6:.3g}M | {own / speed:.2f} |", flush=True)

@@ -21,6 +21,7 @@ from incentive_env.support.arrays import Floats
 from incentive_env.support.kernels import vector_kernel
 
 _TERMS = 12
+_CHUNK = 512
 _WIDEST = 0.75
 _MOST_EXTREME = 1e-9
 _POINTS = np.polynomial.chebyshev.chebpts1(_TERMS)
@@ -36,7 +37,7 @@ def beta_quantiles(alpha: Floats, beta: Floats, q: float) -> Floats:
     if alpha.size <= _TERMS**2 or min(q, 1 - q) < _MOST_EXTREME:
         return exactly(alpha, beta)
     quantiles = np.empty(alpha.size)
-    if _evaluate(_polynomial(q), alpha.ravel(), beta.ravel(), quantiles):
+    if _evaluate(_polynomial(q), alpha.ravel(), beta.ravel(), np.empty((3, _CHUNK)), quantiles):
         left = np.flatnonzero(quantiles < 0)
         quantiles[left] = per_distinct_state(exactly, alpha.ravel()[left], beta.ravel()[left])
     return quantiles.reshape(alpha.shape)
@@ -52,18 +53,23 @@ def _polynomial(q: float) -> Floats:
 
 
 @vector_kernel
-def _evaluate(coefficients: Floats, alpha: Floats, beta: Floats, quantiles: Floats) -> int:
-    """Shapes that are too small get -1. Returns how many did."""
-    left = 0
-    for i in range(quantiles.size):
-        s = math.sqrt((alpha[i] + beta[i]) / (alpha[i] * beta[i]))
-        across, along, w = 2 * min(s / _WIDEST, 1.0) - 1, (beta[i] - alpha[i]) / (alpha[i] + beta[i]), 0.0
-        for row in range(_TERMS):
-            term = 0.0
-            for column in range(_TERMS):
-                term = term * along + coefficients[row, column]
-            w = w * across + term
-        odds = alpha[i] * exp(min(s, 1.0) * w)
-        quantiles[i] = odds / (odds + beta[i]) if s <= _WIDEST else -1.0
-        left += s > _WIDEST
+def _evaluate(coefficients: Floats, alpha: Floats, beta: Floats, work: Floats, quantiles: Floats) -> int:
+    """Shapes that are too small get -1. Returns how many did. Only short loops compile to vector instructions."""
+    left, s, t, w = 0, work[0], work[1], work[2]
+    for start in range(0, quantiles.size, _CHUNK):
+        a, b, x = alpha[start:], beta[start:], quantiles[start : start + _CHUNK]
+        for i in range(x.size):
+            scale = 1 / ((a[i] + b[i]) * a[i] * b[i])
+            s[i] = 2 * min((a[i] + b[i]) * math.sqrt(scale) / _WIDEST, 1.0) - 1
+            t[i], w[i] = (b[i] - a[i]) * a[i] * b[i] * scale, 0.0
+        for row in coefficients:
+            for i in range(x.size):
+                term = 0.0
+                for column in range(_TERMS):
+                    term = term * t[i] + row[column]
+                w[i] = w[i] * s[i] + term
+        for i in range(x.size):
+            odds = a[i] * exp(_WIDEST * (s[i] + 1) / 2 * w[i])
+            x[i] = odds / (odds + b[i]) if s[i] < 1 else -1.0
+            left += s[i] >= 1
     return left
