@@ -84,7 +84,10 @@ def policies() -> Iterator[Race]:
     for arms in (2, 10):
         floor = partial(evaluated, Constant(), equal_arms(arms), 20_000)
         for policy, (loop, size) in loops.items():
-            ours, peer = partial(evaluated, policy, equal_arms(arms), 20_000), partial(peer_loop, loop, arms, size // arms)
+            ours, peer = (
+                partial(evaluated, policy, equal_arms(arms), 20_000),
+                partial(peer_loop, loop, arms, size // arms),
+            )
             yield f"evaluate, `{policy}`, K = {arms}", ours, {"Numba loop": peer}
         peer = partial(peer_loop, loops["greedy"][0], arms, 20_000 // arms)
         yield f"the floor: a constant policy, K = {arms}", floor, {"Numba loop of greedy": peer}
@@ -202,6 +205,8 @@ if __name__ == "__main__":
     print("| Work | Ours, per second | Peer | Its speed | Ratio |\n|---|---|---|---|---|")
     for part in sys.argv[1:] or parts:
         for work, job, peers in parts[part]():
-            own, *others = best_speeds([job, *peers.values()], time.perf_counter if part == "cores" else time.process_time)
+            own, *others = best_speeds(
+                [job, *peers.values()], time.perf_counter if part == "cores" else time.process_time
+            )
             for peer, speed in zip(peers, others, strict=True):
                 print(f"| {work} | {own / 1e6:.3g}M | {peer} | {speed / 1e6:.3g}M | {own / speed:.2f} |", flush=True)

@@ -23,16 +23,20 @@ class UCB(ScorePolicy):
     def scores(self, history: History) -> Floats:
         scales = np.array([1 if noise is None else 2 * noise for noise in history.instance.beliefs.noise])
         widths, scores = math.sqrt(2 * math.log(_next_agent(history))) * scales, np.empty(history.pulls.shape)
-        _upper_bounds(*uniform_types(history.pulls, history.totals), widths, scores)
+        _upper_bounds(
+            *uniform_types(history.pulls.ravel(), history.totals.ravel()), np.tile(widths, 64), scores.ravel()
+        )
         return scores
 
 
 @lean_kernel
 def _upper_bounds(pulls: Ints, totals: Floats, widths: Floats, bounds: Floats) -> None:
-    for world in range(pulls.shape[0]):
-        for arm in range(pulls.shape[1]):
-            count = float(pulls[world, arm])
-            bounds[world, arm] = (totals[world, arm] + widths[arm] * math.sqrt(count)) / count if count else math.inf
+    """All are flat. `widths` repeats for many worlds, since only a long loop compiles to vector instructions."""
+    for start in range(0, bounds.size, widths.size):
+        counts, sums, out = pulls[start:], totals[start:], bounds[start : start + widths.size]
+        for i in range(out.size):
+            count = float(counts[i])
+            out[i] = (sums[i] + widths[i] * math.sqrt(count)) / count if count else math.inf
 
 
 class BayesUCB(ScorePolicy):

@@ -116,14 +116,18 @@ class IndependentBeliefs(Beliefs):
 
     def best_arm(self, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
         counts = uniform_types(pulls, totals)
-        if self.bernoulli and pulls.max(initial=0) <= self._shared_mesh.depth:
+        if self._suits_shared_mesh(len(pulls), int(pulls.max(initial=0))):
             return self._shared_mesh.best_arm(*counts)
         return own_panels.best_arms(self._resolving(pulls)._tables, *counts, self.mean(*counts), self.std(*counts))
 
+    def _suits_shared_mesh(self, worlds: int, most_pulls: int) -> bool:
+        """It is the quicker way where an arm's states recur, and for quadrature it is the more accurate."""
+        recurring = most_pulls * self.num_arms <= 256 or worlds >= most_pulls**2
+        return self.bernoulli and most_pulls <= self._shared_mesh.depth and (recurring or bool(self._by_quadrature))
+
     @cached_property
     def _shared_mesh(self) -> SharedMesh:
-        """It is the quicker way while its cache holds most states, and for quadrature the more accurate."""
-        depth = RUNGS[0] if self._by_quadrature else 256 // self.num_arms
+        depth = RUNGS[0] if self._by_quadrature else 1024 // self.num_arms
         return SharedMesh(self.marginals, min(depth, self.most_pulls))
 
     @cached_property

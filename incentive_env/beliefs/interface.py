@@ -97,6 +97,10 @@ class Beliefs(ABC):
     def mean(self, pulls: Ints, totals: Floats) -> Floats:
         """Posterior means, [N, K]."""
 
+    def write_means(self, pulls: Floats, totals: Floats, out: Floats) -> None:
+        """`mean` into `out`, for counts as the simulator holds them: as floats, and not contiguous."""
+        out[:] = self.mean(pulls.astype(np.int64), np.ascontiguousarray(totals))
+
     @abstractmethod
     def std(self, pulls: Ints, totals: Floats) -> Floats:
         """Posterior standard deviations, [N, K]."""

@@ -13,24 +13,34 @@ Cholesky factorisation A = L L' run over worlds, and compile to vector instructi
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from incentive_env.beliefs.best_arm.rays import Rays
+from incentive_env.beliefs.counts import uniform_types
 from incentive_env.beliefs.interface import Beliefs, gaussian_reach
 from incentive_env.beliefs.joint_priors import JointNormal, Linear, MultiNormal
 from incentive_env.beliefs.sampler import draw_normals
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.errors import TooLargeError, require_memory
-from incentive_env.support.kernels import vector_kernel
+from incentive_env.support.kernels import kernel, vector_kernel
 
 _MOST_DIMENSIONS = 256
 # The factorisation loses as many of its 16 digits as the precision's largest entry has.
 _LARGEST_PRECISION = 1e12
 # Worlds are taken in blocks of about this many numbers, which stay in the processor's cache.
 _BLOCK_NUMBERS = 2**16
+# Compiled code has no cost per call to spread, and takes smaller blocks.
+_FEW_WORLDS = 64
+
+
+class _Regression(NamedTuple):
+    per_pull: Floats  # [d (d + 1) / 2, K]: what a pull of each arm adds to A's triangle
+    per_reward: Floats  # [d, K]: what each unit of reward above its prior mean adds to b
+    to_means: Floats  # [d + 1, K]: W', and then the centre
 
 
 class JointNormalBeliefs(Beliefs):
@@ -60,36 +70,21 @@ class JointNormalBeliefs(Beliefs):
         return np.ascontiguousarray(self.loadings.T[rows] * self.loadings.T[columns])
 
     @cached_property
-    def _per_pull(self) -> Floats:
-        """What one pull of each arm adds to A's triangle, and then to b, [d (d + 1) / 2 + d, K]."""
-        return np.asarray(np.vstack([self._outer_products, -self.loadings.T * self.prior_means]) / self._prior.noise**2)
-
-    @cached_property
-    def _per_reward(self) -> Floats:
-        """What a unit of each arm's reward adds to b, [d, K]."""
-        return np.ascontiguousarray(self.loadings.T / self._prior.noise**2)
+    def _regression(self) -> _Regression:
+        precisions = self._prior.noise**-2
+        per_pull = self._outer_products * precisions
+        per_reward, to_means = self.loadings.T * precisions, np.vstack([self.loadings.T, self.prior_means])
+        return _Regression(*map(np.ascontiguousarray, (per_pull, per_reward, to_means)))
 
     def _factorised(self, pulls: Ints, totals: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
         """For each block of n worlds: its rows, the triangle of L [d (d + 1) / 2, n], and L^-1 b [d, n]."""
-        size = max(_BLOCK_NUMBERS // (len(self._per_pull) + self.num_arms), 64)
+        size = max(_BLOCK_NUMBERS // (len(self._regression.per_pull) + self.num_arms), _FEW_WORLDS)
         for start in range(0, len(pulls), size):
             rows = slice(start, start + size)
-            sums = self._per_pull @ pulls[rows].astype(float).T
-            factor, whitened = sums[: -self._dimensions], sums[-self._dimensions :]
-            whitened += self._per_reward @ totals[rows].T
+            factor = self._regression.per_pull @ pulls[rows].T
+            whitened = self._regression.per_reward @ (totals[rows] - pulls[rows] * self.prior_means).T
             _factorise(factor, whitened)
             yield rows, factor, whitened
-
-    def _means_at(self, factor: Floats, whitened: Floats, out: Floats) -> None:
-        """Write centre + W L'^-1 whitened into `out` [n, K]."""
-        z = np.ones((self._dimensions + 1, len(out)))
-        z[:-1] = whitened
-        _solve_transposed(factor, z[:-1])
-        np.matmul(z.T, self._affine_map, out=out)
-
-    @cached_property
-    def _affine_map(self) -> Floats:
-        return np.vstack([self.loadings.T, self.prior_means])
 
     def _root(self, factor: Floats) -> Floats:
         """L^-1 [d, d, n]. The posterior covariance of z is L'^-1 L^-1."""
@@ -103,14 +98,15 @@ class JointNormalBeliefs(Beliefs):
 
     def mean(self, pulls: Ints, totals: Floats) -> Floats:
         means = np.empty(pulls.shape)
-        for rows, factor, whitened in self._factorised(pulls, totals):
-            self._means_at(factor, whitened, means[rows])
+        _write_points(self._regression, *uniform_types(pulls, totals), None, means)
         return means
 
+    def write_means(self, pulls: Floats, totals: Floats, out: Floats) -> None:
+        _write_points(self._regression, pulls, totals, None, out)
+
     def _sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
-        draws = np.empty(pulls.shape)
-        for rows, factor, whitened in self._factorised(pulls, totals):
-            self._means_at(factor, whitened + draw_normals(whitened.shape, rng), draws[rows])
+        draws, normals = np.empty(pulls.shape), draw_normals((self._dimensions, len(pulls)), rng)
+        _write_points(self._regression, *uniform_types(pulls, totals), normals, draws)
         return draws
 
     def std(self, pulls: Ints, totals: Floats) -> Floats:
@@ -130,11 +126,9 @@ class JointNormalBeliefs(Beliefs):
         return Rays(self.prior_means, self.loadings)
 
     def best_arm(self, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
-        chance, best = np.empty(pulls.shape), np.empty(len(pulls))
-        for rows, factor, whitened in self._factorised(pulls, totals):
-            means = np.empty_like(chance[rows])
-            self._means_at(factor, whitened, means)
-            chance[rows], best[rows] = self._rays.best_arm(means, self._root(factor))
+        chance, best, means = np.empty(pulls.shape), np.empty(len(pulls)), self.mean(pulls, totals)
+        for rows, factor, _ in self._factorised(pulls, totals):
+            chance[rows], best[rows] = self._rays.best_arm(means[rows], self._root(factor))
         return chance, best
 
     def log_evidence(self, pulls: Ints, totals: Floats) -> Floats:
@@ -174,6 +168,34 @@ class JointNormalBeliefs(Beliefs):
             if isinstance(prior, Linear)
             else MultiNormal(mean, cov, prior.noise)
         )
+
+
+@kernel
+def _write_points(regression: _Regression, pulls: Any, totals: Floats, normals: Floats | None, out: Floats) -> None:
+    """Write the posterior means into `out` [N, K], or, given standard `normals` [d, N], draws from the posteriors."""
+    (worlds, arms), dimensions = out.shape, len(regression.per_reward)
+    counts, surprises, centre = np.empty((_FEW_WORLDS, arms)), np.empty((_FEW_WORLDS, arms)), regression.to_means[-1]
+    for start in range(0, worlds, _FEW_WORLDS):
+        size = min(_FEW_WORLDS, worlds - start)
+        for world in range(size):
+            own_pulls, own_totals = pulls[start + world], totals[start + world]
+            for arm in range(arms):
+                counts[world, arm], surprises[world, arm] = (
+                    own_pulls[arm],
+                    own_totals[arm] - own_pulls[arm] * centre[arm],
+                )
+        factor, whitened = (
+            np.dot(regression.per_pull, counts[:size].T),
+            np.dot(regression.per_reward, surprises[:size].T),
+        )
+        _factorise(factor, whitened)
+        # A last row of ones carries the prior means.
+        z = np.ones((dimensions + 1, size))
+        for axis in range(dimensions):
+            for world in range(size):
+                z[axis, world] = whitened[axis, world] + (0.0 if normals is None else normals[axis, start + world])
+        _solve_transposed(factor, z[:dimensions])
+        np.dot(z.T, regression.to_means, out[start : start + size])
 
 
 @vector_kernel

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from incentive_env.beliefs.blend import Blend
 from incentive_env.beliefs.prior_forms import as_prior, as_prior_or_known, is_number, known_mean, rewards_text
-from incentive_env.beliefs.priors import Blend, Normal, Prior
+from incentive_env.beliefs.priors import Normal, Prior
 from incentive_env.support.arrays import Floats, read_only
 from incentive_env.support.errors import InputError, finite_number, positive_number
 
@@ -33,11 +34,19 @@ class JointPrior(ABC):
 
     @abstractmethod
     def select(self, arms: Sequence[int]) -> "JointPrior":
-        """The joint prior of just these arms."""
+        """The joint prior of some of the arms.
+
+        Args:
+            arms: The numbers of the arms to keep, in their new order.
+        """
 
     @abstractmethod
     def extended(self, priors: Iterable[object]) -> "JointPrior":
-        """The joint prior with further arms, which are independent of the rest."""
+        """The joint prior with further arms, which are independent of the rest.
+
+        Args:
+            priors: A prior for each new arm.
+        """
 
     @property
     @abstractmethod
@@ -156,7 +165,7 @@ class JointNormal(JointPrior):
             raise InputError(f"noise must be one number, or one for each of {len(centre)} arms, not {len(noises)}")
         self.noise: Floats = read_only(np.array([positive_number("noise", value) for value in noises]))
         if loadings.shape[1] > len(centre):
-            loadings = np.linalg.qr(loadings.T, mode="r").T
+            loadings = np.asarray(np.linalg.qr(loadings.T, mode="r")).T
         self.centre: Floats = read_only(centre)
         self.loadings: Floats = read_only(np.ascontiguousarray(loadings))
         self.marginals = tuple(

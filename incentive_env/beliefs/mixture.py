@@ -5,12 +5,14 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from incentive_env.beliefs.blend import invert_cdf
+from incentive_env.beliefs.counts import distinct_rows
 from incentive_env.beliefs.independent import IndependentBeliefs
 from incentive_env.beliefs.interface import Beliefs, supports
 from incentive_env.beliefs.joint_priors import Mixture
-from incentive_env.beliefs.priors import invert_cdf
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.errors import TooLargeError
+from incentive_env.support.kernels import lean_kernel
 
 # A component whose posterior weight is below this changes no result, and is skipped where it is costly.
 _NEGLIGIBLE = 1e-14
@@ -35,7 +37,9 @@ class MixtureBeliefs(Beliefs):
 
     def _log_weights(self, pulls: Ints, totals: Floats) -> Floats:
         """Each component's prior weight times its evidence, [C, N]."""
-        return np.array([part.log_evidence(pulls, totals) for part in self._parts]) + np.log(self.weights)[:, None]
+        logs = np.array([part.log_evidence(pulls, totals) for part in self._parts])
+        logs += np.log(self.weights)[:, None]
+        return logs
 
     def posterior_weights(self, pulls: Ints, totals: Floats) -> Floats:
         """Each component's posterior probability, [C, N]. A history that all of them rule out leaves the prior's."""
@@ -56,27 +60,40 @@ class MixtureBeliefs(Beliefs):
         return means
 
     def mean(self, pulls: Ints, totals: Floats) -> Floats:
-        mean = np.zeros(pulls.shape)
-        for weight, part in zip(self.posterior_weights(pulls, totals), self._parts, strict=True):
-            mean += weight[:, None] * part.mean(pulls, totals)
-        return mean
+        return _average(self.posterior_weights(pulls, totals), [part.mean(pulls, totals) for part in self._parts])
 
     def std(self, pulls: Ints, totals: Floats) -> Floats:
-        mean, variance = self.mean(pulls, totals), np.zeros(pulls.shape)
-        for weight, part in zip(self.posterior_weights(pulls, totals), self._parts, strict=True):
-            variance += weight[:, None] * (part.std(pulls, totals) ** 2 + (part.mean(pulls, totals) - mean) ** 2)
-        return np.sqrt(variance)
+        return self._moments(self.posterior_weights(pulls, totals), pulls, totals)[1]
+
+    def _moments(self, weights: Floats, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
+        """The means and standard deviations, by the law of total variance."""
+        means = [part.mean(pulls, totals) for part in self._parts]
+        mean = _average(weights, means)
+        squares = [
+            part.std(pulls, totals) ** 2 + (own - mean) ** 2 for part, own in zip(self._parts, means, strict=True)
+        ]
+        return mean, np.sqrt(_average(weights, squares))
 
     def _sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
-        below = self.posterior_weights(pulls, totals)[:-1].cumsum(axis=0)
-        chosen, draws = (below <= rng.random(len(pulls))).sum(axis=0), np.empty(pulls.shape)
-        for place, part in enumerate(self._parts):
-            rows = np.flatnonzero(chosen == place)
+        left, draws = rng.random(len(pulls)), np.empty(pulls.shape)
+        weights = self.posterior_weights(pulls, totals)
+        # The last component takes whatever rounding leaves over.
+        weights[-1] = np.inf
+        for weight, part in zip(weights, self._parts, strict=True):
+            rows = np.flatnonzero((left >= 0) & (left < weight))
+            left -= weight
             draws[rows] = part.sample(pulls.take(rows, axis=0), totals.take(rows, axis=0), rng)
         return draws
 
     def _quantile(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
+        if q.ndim:
+            return self._solve_quantiles(pulls, totals, q)
+        kept, inverse = distinct_rows(pulls, totals)
+        return self._solve_quantiles(pulls[kept], totals[kept], q)[inverse]
+
+    def _solve_quantiles(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
         weights, quantiles = self.posterior_weights(pulls, totals), np.empty(pulls.shape)
+        mean, std = self._moments(weights, pulls, totals)
         # The mixture's quantile lies between its components'.
         brackets = np.array([part.quantile(pulls, totals, q) for part in self._parts])
         low = np.where(weights[:, :, None] > 0, brackets, np.inf).min(axis=0)
@@ -88,7 +105,9 @@ class MixtureBeliefs(Beliefs):
                 return np.asarray((weights[:, rows] * below).sum(axis=0))
 
             levels = np.broadcast_to(q, pulls.shape)[:, arm]
-            quantiles[:, arm] = invert_cdf(cdf, levels, low[:, arm], high[:, arm], marginal.atoms)
+            quantiles[:, arm] = invert_cdf(
+                cdf, levels, low[:, arm], high[:, arm], mean[:, arm], std[:, arm], marginal.atoms
+            )
         return quantiles
 
     def best_arm(self, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
@@ -125,3 +144,18 @@ class MixtureBeliefs(Beliefs):
                 if weight > 0
             ]
         )
+
+
+def _average(weights: Floats, values: list[Floats]) -> Floats:
+    """Of each component's `values` [N, K], with `weights` [C, N]."""
+    total = np.zeros(values[0].shape)
+    for weight, value in zip(weights, values, strict=True):
+        _add_weighted(weight, value, total)
+    return total
+
+
+@lean_kernel
+def _add_weighted(weight: Floats, value: Floats, total: Floats) -> None:
+    for world in range(total.shape[0]):
+        for arm in range(total.shape[1]):
+            total[world, arm] += weight[world] * value[world, arm]

@@ -5,7 +5,6 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -218,10 +217,3 @@ class RevealedPosteriors(FamilyPosteriors):
         if self._prior.noise != 0:
             return _gaussian_log_evidence([self._prior], pulls, totals)
         return np.asarray(np.where(pulls == 0, 0, self._prior.log_chance_of(self._values(pulls, totals))).sum(axis=1))
-
-
-def Posteriors(priors: Sequence[Prior], horizon: int) -> Any:
-    """Use `make_beliefs`."""
-    from incentive_env.beliefs.forms import make_beliefs
-
-    return make_beliefs(priors, horizon)

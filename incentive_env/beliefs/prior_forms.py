@@ -10,7 +10,8 @@ from typing import Any, TypeGuard
 import numpy as np
 import scipy
 
-from incentive_env.beliefs.priors import Beta, Blend, Continuous, Discrete, Noiseless, Normal, Prior
+from incentive_env.beliefs.blend import Blend
+from incentive_env.beliefs.priors import Beta, Continuous, Discrete, Noiseless, Normal, Prior
 from incentive_env.support.errors import InputError, finite_number, one_of, positive_number, whole_number
 from incentive_env.support.text import Call, number_text, parse_call
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from incentive_env.beliefs.mesh import WEIGHTS, Mesh, likelihood_edges, make_mesh
-from incentive_env.support.arrays import Floats, Ints
+from incentive_env.support.arrays import Floats
 from incentive_env.support.errors import InputError, finite_number, positive_number
 from incentive_env.support.text import number_text
 
@@ -316,7 +316,8 @@ class Posterior(Prior):
 
     def __init__(self, prior: Prior, successes: float, failures: float) -> None:
         if isinstance(prior, Posterior):
-            prior, successes, failures = prior._prior, successes + prior._successes, failures + prior._failures
+            successes, failures = successes + prior._successes, failures + prior._failures
+            prior = prior._prior
         self._prior: Prior = prior
         self._successes: float = finite_number("successes", successes, 0, 1e9)
         self._failures: float = finite_number("failures", failures, 0, 1e9)
@@ -374,50 +375,3 @@ class Noiseless(Prior):
     def log_chance_of(self, x: Floats) -> Floats:
         log_density = self.shape.log_density((x - self._offset) / self._scale) - math.log(self._scale)
         return np.minimum(log_density + _LOG_RESOLUTION, 0)
-
-
-class Blend(Prior):
-    """One arm's marginal under a mixture: one of the `priors`, chosen with these `weights`. It only describes."""
-
-    def __init__(self, weights: Floats, priors: Sequence[Prior]) -> None:
-        self._parts: dict[Prior, float] = {}
-        for weight, prior in zip(weights, priors, strict=True):
-            self._parts[prior] = self._parts.get(prior, 0.0) + float(weight)
-        self.text = " or ".join(f"{prior} ({weight:.3g})" for prior, weight in self._parts.items())
-        self.noise, self.atoms = priors[0].noise, np.unique(np.concatenate([prior.atoms for prior in priors]))
-        self.support = (min(prior.support[0] for prior in priors), max(prior.support[1] for prior in priors))
-        self.mean = math.fsum(weight * prior.mean for prior, weight in self._parts.items())
-        self.std = math.sqrt(
-            sum(weight * (prior.std**2 + (prior.mean - self.mean) ** 2) for prior, weight in self._parts.items())
-        )
-
-    def cdf(self, x: ArrayLike) -> Floats:
-        return np.asarray(sum(weight * prior.cdf(x) for prior, weight in self._parts.items()))
-
-    def quantile(self, q: ArrayLike) -> Floats:
-        levels = np.asarray(q, float)
-        brackets = np.array([prior.quantile(levels.ravel()) for prior in self._parts])
-        ends = brackets.min(axis=0), brackets.max(axis=0)
-        return invert_cdf(lambda x, _: self.cdf(x), levels.ravel(), *ends, self.atoms).reshape(levels.shape)
-
-
-def invert_cdf(cdf: Callable[[Floats, Ints], Floats], q: Floats, low: Floats, high: Floats, atoms: Floats) -> Floats:
-    """The `q` quantiles of N distributions, which are known to lie between `low` and `high`. All are [N].
-
-    `cdf(x, rows)` evaluates the distributions numbered `rows`. They may jump at the `atoms`.
-    """
-    from scipy.optimize.elementwise import find_root
-
-    quantiles, searching = np.where(q < 1, low, high), (low < high) & (q > 0) & (q < 1)
-    for atom in atoms:
-        rows = np.flatnonzero(searching & (low <= atom) & (atom <= high))
-        just_below, at = (cdf(np.full(rows.size, x), rows) for x in (np.nextafter(atom, -np.inf), atom))
-        rows = rows[(just_below < q[rows]) & (q[rows] <= at + 1e-15)]
-        quantiles[rows], searching[rows] = atom, False
-    if (rows := np.flatnonzero(searching)).size:
-        found = find_root(
-            lambda x, rows: cdf(x, rows) - q[rows], (low[rows], high[rows]), args=(rows,), tolerances={"xrtol": 1e-13}
-        )
-        # With no change of sign the quantile is one of the ends, to within rounding.
-        quantiles[rows] = np.where(found.success, found.x, np.where(found.f_bracket[0] >= 0, low[rows], high[rows]))
-    return quantiles

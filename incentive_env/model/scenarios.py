@@ -98,6 +98,6 @@ def choose_instance(
     if arms is not None:
         if scenario is not None:
             raise InputError("give a scenario or arms, not both")
-        return Instance(arms, **{"horizon": DEFAULT_HORIZON} | changes)
+        return Instance(arms, changes.pop("horizon", DEFAULT_HORIZON), **changes)
     instance = load_scenario(DEFAULT_SCENARIO if scenario is None else scenario)
     return instance.replace(**changes) if changes else instance

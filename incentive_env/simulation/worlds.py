@@ -44,6 +44,7 @@ class Worlds(NamedTuple):
     best: Floats  # [N] the highest true mean
     regret: Floats  # [N] so far
     keys: Keys  # [N] each world's stream of rewards
+    positions: Keys  # [N] where in it this round's reward is
     seen: Seen
 
 
@@ -60,7 +61,7 @@ def true_means(worlds: Worlds) -> Floats:
 
 
 def bytes_per_world(arms: int) -> int:
-    return 8 * (7 * arms + 6)
+    return 8 * (7 * arms + 7)
 
 
 def empty_worlds(instance: Instance, size: int) -> Worlds:
@@ -73,9 +74,8 @@ def empty_worlds(instance: Instance, size: int) -> Worlds:
         np.empty(size, np.int64),
         np.empty(size),
     )
-    return Worlds(
-        np.empty((*shape, 3)), np.empty(shape), np.empty(size), np.empty(size), np.empty(size, np.uint64), seen
-    )
+    keys, positions = np.empty(size, np.uint64), np.empty(size, np.uint64)
+    return Worlds(np.empty((*shape, 3)), np.empty(shape), np.empty(size), np.empty(size), keys, positions, seen)
 
 
 def redraw(
@@ -106,16 +106,8 @@ def numbered_worlds(
 def refresh_means(worlds: Worlds, beliefs: Beliefs) -> None:
     """Bring the posterior means up to date after a round. The kernels have already done so for independent arms."""
     if not beliefs.independent:
-        pulls, totals = np.empty_like(worlds.seen.pulls), np.empty_like(worlds.seen.totals)
-        _copy_counts(worlds.cells, pulls, totals)
-        worlds.mean[:] = worlds.seen.mean[:] = beliefs.mean(pulls, totals)
-
-
-@lean_kernel
-def _copy_counts(cells: Floats, pulls: Ints, totals: Floats) -> None:
-    source, counts, sums = cells.reshape(-1), pulls.reshape(-1), totals.reshape(-1)
-    for place in range(np.uint64(sums.size)):
-        counts[place], sums[place] = source[np.uint64(3) * place + _PULLS], source[np.uint64(3) * place + _TOTAL]
+        beliefs.write_means(worlds.cells[:, :, 1], worlds.cells[:, :, 2], worlds.mean)
+        worlds.seen.mean[:] = worlds.mean
 
 
 @lean_kernel
@@ -148,30 +140,28 @@ def pull_each(
     worlds: Worlds, families: Families, recommended: Ints, pulled: Ints, first_pulls: Floats
 ) -> tuple[float, float]:
     """One agent in each world, who is told `recommended` [N] and pulls `pulled` [N]."""
-    seen, arms = worlds.seen, np.uint64(worlds.mean.shape[1])
-    cells, mean, keys = worlds.cells.reshape(-1), worlds.mean.reshape(-1), worlds.keys
+    seen, arms, size = worlds.seen, np.uint64(worlds.mean.shape[1]), np.uint64(recommended.size)
+    cells, mean = worlds.cells.reshape(-1), worlds.mean.reshape(-1)
     pulls_seen, totals_seen, mean_seen = seen.pulls.reshape(-1), seen.totals.reshape(-1), seen.mean.reshape(-1)
     # Short loops, flat arrays and unsigned indices keep everything in registers and free of branches.
     regrets = squares = 0.0
-    for world in range(np.uint64(recommended.size)):
+    positions = worlds.positions
+    for world in range(size):
         arm = np.uint64(pulled[world])
         cell = np.uint64(3) * (world * arms + arm)
-        position = np.uint64(np.int64(cells[cell + _PULLS])) * arms + arm
+        positions[world] = np.uint64(np.int64(cells[cell + _PULLS])) * arms + arm
         seen.recommended[world], seen.pulled[world] = recommended[world], arm
-        seen.reward[world] = uniform_at(keys[world], position) < cells[cell + _TRUTH]
         worlds.regret[world] = regret = worlds.regret[world] + (worlds.best[world] - cells[cell + _TRUTH])
         regrets += regret
         squares += regret * regret
-    for noise in families.arms[:, NOISE]:
-        if noise != BERNOULLI:
-            _add_noise(worlds, families)
-            break
-    for world in range(np.uint64(recommended.size)):
+    _draw_luck(worlds.keys, positions, seen.pulled, families.arms, seen.reward)
+    for world in range(size):
         arm = np.uint64(seen.pulled[world])
         place = world * arms + arm
         cell = np.uint64(3) * place
+        seen.reward[world] = reward = _reward(seen.reward[world], cells[cell + _TRUTH], families.arms[arm, NOISE])
         cells[cell + _PULLS] = pulls = cells[cell + _PULLS] + 1
-        cells[cell + _TOTAL] = totals_seen[place] = total = cells[cell + _TOTAL] + seen.reward[world]
+        cells[cell + _TOTAL] = totals_seen[place] = total = cells[cell + _TOTAL] + reward
         pulls_seen[place] = pulls
         mean[place] = mean_seen[place] = posterior_mean(families, arm, pulls, total)
         if pulls == 1:
@@ -180,16 +170,26 @@ def pull_each(
 
 
 @lean_kernel
-def _add_noise(worlds: Worlds, families: Families) -> None:
-    """Replace the rewards of the arms that are not Bernoulli."""
-    cells, arms = worlds.cells.reshape(-1), np.uint64(len(families.arms))
-    for world in range(np.uint64(worlds.keys.size)):
-        arm = np.uint64(worlds.seen.pulled[world])
-        if families.arms[arm, NOISE] != BERNOULLI:
-            cell = np.uint64(3) * (world * arms + arm)
-            position = np.uint64(np.int64(cells[cell + _PULLS])) * arms + arm
-            noise = families.arms[arm, NOISE] * normal_at(worlds.keys[world], position)
-            worlds.seen.reward[world] = cells[cell + _TRUTH] + noise
+def _draw_luck(keys: Keys, positions: Keys, pulled: Ints, arms: Floats, luck: Floats) -> None:
+    """A uniform number where the pulled arm is Bernoulli, and a standard normal elsewhere."""
+    bernoulli = 0
+    for noise in arms[:, NOISE]:
+        bernoulli += noise == BERNOULLI
+    if bernoulli < len(arms):
+        for world in range(keys.size):
+            luck[world] = normal_at(keys[world], positions[world])
+    if bernoulli == len(arms):
+        for world in range(keys.size):
+            luck[world] = uniform_at(keys[world], positions[world])
+    elif bernoulli:
+        for world in range(keys.size):
+            if arms[pulled[world], NOISE] == BERNOULLI:
+                luck[world] = uniform_at(keys[world], positions[world])
+
+
+@lean_kernel
+def _reward(luck: float, mean: float, noise: float) -> float:
+    return np.float64(luck < mean) if noise == BERNOULLI else mean + noise * luck
 
 
 @lean_kernel
@@ -229,7 +229,7 @@ def _total_reward(key: np.uint64, position: np.uint64, count: int, mean: float, 
     if noise != BERNOULLI:
         return count * mean + noise * math.sqrt(count) * normal_at(key, position)
     if count == 1:
-        return 1.0 if uniform_at(key, position) < mean else 0.0
+        return _reward(uniform_at(key, position), mean, noise)
     return float(binomial_at(bits_at(key, position), count, mean))
 
 

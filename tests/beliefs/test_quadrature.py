@@ -6,6 +6,7 @@ from scipy import integrate, special, stats
 
 from incentive_env.beliefs.beta_quantiles import beta_quantiles
 from incentive_env.beliefs.forms import make_beliefs
+from incentive_env.beliefs.joint_priors import Mixture
 
 
 @pytest.mark.parametrize(("q", "error"), [(1e-4, 1e-7), (0.3, 1e-9), (0.5, 1e-9), (0.999, 1e-8), (1 - 2e-9, 2e-6)])
@@ -50,3 +51,17 @@ def test_draws_avoid_a_gap_in_the_prior():
     draws = make_beliefs([histogram()], 9).sample(np.array([[0]]), np.array([[0.0]]), np.random.default_rng(0), 20_000)
     assert not ((draws > 0.3001) & (draws < 0.4999)).any()
     assert stats.kstest(draws.ravel(), histogram.cdf).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("q", [1e-6, 0.2, 0.5, 0.999])
+def test_a_mixtures_quantiles_invert_its_cdf(q):
+    shapes = np.array([[[0.3, 5], [900, 100]], [[40, 2], [100, 900]]])
+    lists = [[f"beta({a},{b})" for a, b in priors] for priors in shapes]
+    beliefs, rng = make_beliefs(Mixture(zip((0.3, 0.7), lists, strict=True)), 50), np.random.default_rng(0)
+    pulls = rng.integers([5, 2], size=(300, 2))
+    totals = rng.binomial(pulls, 0.6).astype(float)
+    x = beliefs.quantile(pulls, totals, q)
+    for side in (-1, 1):
+        near = np.clip(x + side * 1e-7, 0, 1)
+        below = special.betainc(shapes[:, None, :, 0] + totals, shapes[:, None, :, 1] + pulls - totals, near)
+        assert np.all(side * ((beliefs.posterior_weights(pulls, totals)[:, :, None] * below).sum(axis=0) - q) > 0)

@@ -5,9 +5,12 @@ a batch, one round gives an arm `batch` pulls at once, so a posterior that is wo
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from incentive_env.beliefs.counts import uniform_types
+from incentive_env.beliefs.families import Families, posterior_variance
 from incentive_env.beliefs.independent import IndependentBeliefs
 from incentive_env.beliefs.interface import Beliefs
 from incentive_env.beliefs.priors import Discrete, Noiseless
@@ -16,6 +19,13 @@ from incentive_env.support.kernels import lean_kernel
 
 # A posterior on more points than this is treated as a density.
 _FEW_ATOMS = 16
+
+
+class _Arms(NamedTuple):
+    families: Families
+    noise: Floats  # [K], NaN for Bernoulli rewards
+    highest: Floats  # [K] possible mean
+    batch: float
 
 
 @lean_kernel
@@ -76,19 +86,24 @@ def _fill_atoms(atoms: Floats, weights: Floats, mean: Floats, lifetime: float, b
 
 @lean_kernel
 def _fill_densities(
-    noise: Floats, highest: Floats, mean: Floats, std: Floats, lifetime: float, batch: float, bonus: Floats
+    arms: _Arms, pulls: Ints, totals: Floats, mean: Floats, std: Floats | None, lifetime: float, bonus: Floats
 ) -> None:
-    """`noise` [K] is NaN for Bernoulli rewards."""
+    """Independent arms need no `std`. It is then worked out only where a bonus is missing."""
+    families, noise, highest, batch = arms
     for world in range(bonus.shape[0]):
         for arm in range(bonus.shape[1]):
             if math.isnan(bonus[world, arm]):
-                centre, spread = mean[world, arm], std[world, arm]
-                if spread <= 0:
+                centre = mean[world, arm]
+                if std is None:
+                    variance = posterior_variance(families, arm, float(pulls[world, arm]), totals[world, arm], centre)
+                else:
+                    variance = std[world, arm] ** 2
+                if variance <= 0:
                     found = 0.0
                 elif math.isnan(noise[arm]):
-                    found = _bernoulli_bonus(centre, spread * spread, lifetime, batch)
+                    found = _bernoulli_bonus(centre, variance, lifetime, batch)
                 else:
-                    found = spread * gaussian_bonus((noise[arm] / spread) ** 2 / batch, lifetime)
+                    found = math.sqrt(variance) * gaussian_bonus(noise[arm] ** 2 / variance / batch, lifetime)
                 bonus[world, arm] = max(min(found, highest[arm] - centre), 0.0)
 
 
@@ -111,24 +126,27 @@ class ClosedForm:
     """Approximate bonuses, from each arm's own posterior. What a pull would teach about other arms is left out."""
 
     def __init__(self, beliefs: Beliefs, batch: int = 1) -> None:
-        self._beliefs, self._batch = beliefs, float(batch)
-        self._noise = np.array([math.nan if noise is None else noise for noise in beliefs.noise])
-        self._highest = np.array([prior.support[1] for prior in beliefs.marginals])
+        noise = np.array([math.nan if noise is None else noise for noise in beliefs.noise])
+        highest = np.array([prior.support[1] for prior in beliefs.marginals])
+        self._beliefs, self._arms = beliefs, _Arms(beliefs.families, noise, highest, float(batch))
         self._few_atoms = {
             arm: prior.atoms
             for arm, prior in enumerate(beliefs.marginals)
             if prior.bernoulli and 0 < prior.atoms.size <= _FEW_ATOMS
         }
 
-    def fill(self, bonus: Floats, pulls: Ints, totals: Floats, mean: Floats, std: Floats, lifetime: float) -> Floats:
+    def fill(self, bonus: Floats, pulls: Ints, totals: Floats, mean: Floats, lifetime: float) -> Floats:
         """Replace each NaN in `bonus`, and return it. All arrays are [N, K]."""
         if isinstance(self._beliefs, IndependentBeliefs):
             for arm, atoms in self._few_atoms.items():
                 rows = np.flatnonzero(np.isnan(bonus[:, arm]))
                 weights = self._beliefs.atom_probabilities(arm, pulls[rows, arm], totals[rows, arm])
                 found = np.empty(rows.size)
-                _fill_atoms(atoms, weights, mean[rows, arm], lifetime, self._batch, found)
+                _fill_atoms(atoms, weights, mean[rows, arm], lifetime, self._arms.batch, found)
                 bonus[rows, arm] = found
-        mean, std = read_only(np.ascontiguousarray(mean)), read_only(np.ascontiguousarray(std))
-        _fill_densities(self._noise, self._highest, mean, std, lifetime, self._batch, bonus)
+        counts, std = (
+            uniform_types(pulls, totals),
+            None if self._beliefs.independent else self._beliefs.std(pulls, totals),
+        )
+        _fill_densities(self._arms, *counts, read_only(np.ascontiguousarray(mean)), std, lifetime, bonus)
         return bonus

@@ -77,7 +77,7 @@ class Index(ScorePolicy):
         }
         for arm, prior in self._noiseless.items():
             bonus[:, arm] = untried[prior] * (pulls[:, arm] == 0)
-        self._closed_form.fill(bonus, pulls, totals, history.mean, history.std, lifetime)
+        self._closed_form.fill(bonus, pulls, totals, history.mean, lifetime)
         return np.add(history.mean, bonus, out=bonus)
 
     def _lifetime(self, rounds_to_follow: int, eagerness: float = _EAGERNESS) -> float:

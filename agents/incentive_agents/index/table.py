@@ -38,8 +38,7 @@ def bonus_table(prior: Prior, depth: int, lifetimes: Floats) -> Singles:
     table = np.zeros((len(lifetimes), states_within(depth)), np.float32)
     for row, lifetime in zip(table, lifetimes, strict=True):
         if lifetime > 1:
-            unknown = np.full(spread.shape, np.nan)
-            bonus = closed_form.fill(unknown, pulls[last], totals[last], mean[last], spread, lifetime)
+            bonus = closed_form.fill(np.full(spread.shape, np.nan), pulls[last], totals[last], mean[last], lifetime)
             levels = _levels(prior, mean[last].min(), (mean[last] + bonus).max())
             scale = np.maximum(np.minimum(bonus, spread), 1e-300).ravel()
             after, now = np.empty((2, 2, frontier + 1, levels.size))

@@ -7,10 +7,3 @@ For independent arms with posterior densities f and CDFs F,
 `shared_mesh` integrates this on one mesh for all worlds, which suits Bernoulli arms with few pulls. `own_panels` fits a
 mesh to each world, which suits everything else. `rays` is for jointly normal arms, where the product does not hold.
 """
-
-from typing import Any
-
-
-def best_arm(instance: Any, pulls: Any, totals: Any) -> Any:
-    """Use `instance.beliefs.best_arm`."""
-    return instance.beliefs.best_arm(pulls, totals)

@@ -6,12 +6,14 @@ fixed, evenly spread set. Unlike counting wins among draws, this gives a long sh
 """
 
 import math
+from typing import Any
 
 import numpy as np
 import scipy
 from scipy import special
 
-from incentive_env.support.arrays import Floats, Ints
+from incentive_env.beliefs.vector_math import F, I
+from incentive_env.support.arrays import Floats, Ints, Singles
 from incentive_env.support.kernels import kernel, vector_kernel
 
 _DIRECTIONS = 256
@@ -37,7 +39,7 @@ class Rays:
         )
         self._loadings = loadings[self._distinct]
         self._directions = _spread_directions(dimensions)
-        half_square = (_STEP * np.arange((math.sqrt(dimensions) + 7) / _STEP)) ** 2 / 2
+        half_square = (_STEP * np.arange((math.sqrt(dimensions) + 4.5) / _STEP)) ** 2 / 2
         mean_radius = math.sqrt(2) * special.poch(dimensions / 2, 0.5)
         # P(r > x) and E[r 1{r > x}].
         self._tails = special.gammaincc([[dimensions / 2], [dimensions / 2 + 0.5]], half_square) * [[1], [mean_radius]]
@@ -51,7 +53,7 @@ class Rays:
         return (chance / self._sizes)[:, self._group], best
 
 
-def _spread_directions(dimensions: int) -> Floats:
+def _spread_directions(dimensions: int) -> Singles:
     """Unit vectors [d, M] in opposite pairs, whose second moments are those of a uniform direction."""
     count = max(_DIRECTIONS // 2, 2 ** math.ceil(math.log2(4 * dimensions)))
     directions = special.ndtri(scipy.stats.qmc.Sobol(dimensions, rng=0).random(count))
@@ -59,16 +61,16 @@ def _spread_directions(dimensions: int) -> Floats:
         left, _, right = np.linalg.svd(directions, full_matrices=False)
         directions = left @ right
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    return np.ascontiguousarray(np.vstack([directions, -directions]).T)
+    return np.ascontiguousarray(np.vstack([directions, -directions]).T, F)
 
 
 @kernel
-def _along_rays(means: Floats, spreads: Floats, directions: Floats, tails: Floats) -> tuple[Floats, Floats]:
+def _along_rays(means: Floats, spreads: Floats, directions: Singles, tails: Floats) -> tuple[Floats, Floats]:
     """`spreads` is V, [n, K, d]."""
     (worlds, arms, dimensions), rays = spreads.shape, directions.shape[1]
     chance, best = np.zeros((worlds, arms)), np.zeros(worlds)
-    slopes, rivals, lead = np.empty((arms, rays)), np.empty(arms, np.int64), np.empty(arms)
-    state, owners = np.empty((4, rays)), np.empty((2, rays), np.int64)
+    slopes, rivals, lead = np.empty((arms, rays), F), np.empty(arms, np.int64), np.empty(arms, F)
+    state, owners = np.empty((4, rays), F), np.empty((2, rays), np.int32)
     for world in range(worlds):
         # Lines are measured from the arm that leads at r = 0, which is rival number 0.
         leader, count = np.argmax(means[world]), 1
@@ -80,7 +82,7 @@ def _along_rays(means: Floats, spreads: Floats, directions: Floats, tails: Float
             if gap * gap < _HOPELESS**2 * variance:
                 rivals[count], lead[count], slopes[count] = arm, gap, 0.0
                 for axis in range(dimensions):
-                    weight = spreads[world, arm, axis] - spreads[world, leader, axis]
+                    weight = F(spreads[world, arm, axis] - spreads[world, leader, axis])
                     for ray in range(rays):
                         slopes[count, ray] += weight * directions[axis, ray]
                 count += 1
@@ -91,7 +93,7 @@ def _along_rays(means: Floats, spreads: Floats, directions: Floats, tails: Float
 
 @vector_kernel
 def _follow_envelopes(
-    rivals: Ints, lead: Floats, slopes: Floats, tails: Floats, state: Floats, owners: Ints, chance: Floats
+    rivals: Ints, lead: Singles, slopes: Singles, tails: Floats, state: Singles, owners: Any, chance: Floats
 ) -> float:
     """Walk out along all rays, from crossing to crossing. Fills `chance`, and returns the mean of the top line."""
     height, slope, rise, run = state[0], state[1], state[2], state[3]
@@ -104,11 +106,7 @@ def _follow_envelopes(
         for ray in range(rays):
             rise[ray], run[ray], successor[ray] = (tails.shape[1] - 1.5) * _STEP, 1.0, -1
         for rival in range(1, rivals.size):
-            for ray in range(rays):
-                behind, faster = height[ray] - lead[rival], slopes[rival, ray] - slope[ray]
-                sooner = (faster > 0) & (behind * run[ray] < rise[ray] * faster)
-                rise[ray], run[ray] = behind if sooner else rise[ray], faster if sooner else run[ray]
-                successor[ray] = rival if sooner else successor[ray]
+            _challenge(I(rival), lead[rival], slopes[rival], height, slope, rise, run, successor)
         moving = False
         for ray in range(rays):
             winner = successor[ray]
@@ -124,3 +122,21 @@ def _follow_envelopes(
     for arm in rivals:
         chance[arm] = max(chance[arm], 0.0)
     return gain
+
+
+@vector_kernel
+def _challenge(
+    rival: Any, lead: Any, slopes: Singles, height: Singles, slope: Singles, rise: Singles, run: Singles, successor: Any
+) -> None:
+    """Make `rival` the successor on each ray where its line overtakes the top one sooner than any other has."""
+    for ray in range(slopes.size):
+        behind, faster, up, along, other = (
+            height[ray] - lead,
+            slopes[ray] - slope[ray],
+            rise[ray],
+            run[ray],
+            successor[ray],
+        )
+        sooner = (faster > F(0)) & (behind * along < up * faster)
+        rise[ray], run[ray] = behind if sooner else up, faster if sooner else along
+        successor[ray] = rival if sooner else other

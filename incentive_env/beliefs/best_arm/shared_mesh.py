@@ -47,7 +47,8 @@ class SharedMesh:
             arms, nodes = len(self._priors), self._nodes.x.size
             slots = arms * max(min(_CACHE_BYTES // (16 * arms * nodes), math.comb(self.depth + 2, 2)), 1)
             self._per_thread.cache = np.full((slots, 3), -1), np.empty((slots, 2, nodes))
-        return _best_arms(self._nodes, *self._per_thread.cache, pulls, totals)
+        entries, rows = self._per_thread.cache
+        return _best_arms(self._nodes, entries, rows, pulls, totals)
 
 
 @kernel
