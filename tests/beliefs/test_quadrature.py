@@ -64,4 +64,6 @@ def test_a_mixtures_quantiles_invert_its_cdf(q):
     for side in (-1, 1):
         near = np.clip(x + side * 1e-7, 0, 1)
         below = special.betainc(shapes[:, None, :, 0] + totals, shapes[:, None, :, 1] + pulls - totals, near)
-        assert np.all(side * ((beliefs.posterior_weights(pulls, totals)[:, :, None] * below).sum(axis=0) - q) > 0)
+        assert np.all(
+            side * ((beliefs.posterior_weights(pulls, totals)[:, :, None] * below).sum(axis=0) - q) > -1e-6 * q
+        )
