@@ -85,6 +85,8 @@ def margins(worlds=3000, visitors=400):
         lowest, regret = drive(make_server, newcomer, worlds, visitors)
         half_width = 1.96 * regret.std() / worlds**0.5
         print(f"{name}: lowest gain {lowest:+.1f} standard errors, regret {regret.mean():.1f} ±{half_width:.1f}")
+    short = shielded_index().fit(newcomer.replace(horizon=8))
+    print(f"8 rounds, replanned once: lowest gain {drive(short.serve, newcomer, 1000, 50, replan_at=20)[0]:+.1f}")
 
 
 def rate(server, visitors, rated_share):
