@@ -10,6 +10,7 @@ nav:
   - tutorial.md
   - The model:
       - model.md
+      - agents.md
       - data.md
   - Scoring:
       - harness.md
@@ -25,7 +26,9 @@ nav:
       - serving.md
   - Reinforcement learning:
       - environment.md
+      - track-record.md
       - rl.md
+      - ecosystem.md
   - Reference:
       - glossary.md
       - api.md

@@ -25,7 +25,8 @@ def on_page_markdown(markdown, **_):
     """Points such links at those pages, and completes the API reference, whose modules list their names lazily."""
 
     def unlisted(marker):
-        paths = (f"{marker[1]}.{name}" for name in importlib.import_module(marker[1]).__all__)
-        return "\n".join(f"::: {path}" for path in paths if not re.search(rf"{re.escape(path)}\b", markdown))
+        listed = re.findall(r"^::: \S+\.(\w+)$", markdown, re.MULTILINE)
+        names = importlib.import_module(marker[1]).__all__
+        return "\n".join(f"::: {marker[1]}.{name}" for name in names if name not in [*listed, "theory"])
 
     return REST_OF_MODULE.sub(unlisted, LINK_TO_SOURCE.sub(r"](source/\1.md)", markdown))
