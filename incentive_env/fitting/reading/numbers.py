@@ -44,20 +44,24 @@ def read_outcomes(column: Column, decimal: str | None, threshold: float | None) 
 def family_of(column: Column, outcomes: Floats, family: str | None) -> str:
     """The family of priors for these outcomes [rows]: "beta" for 0s and 1s, and "normal" for ratings."""
     ratings = _neither_0_nor_1(outcomes)
+    if family == "normal" or not ratings.any():
+        return family or "beta"
     advice = "is not 0 or 1: give the least rating that counts as a success with --threshold"
     if family == "beta":
         column.refuse(ratings, advice)
-    # A typing slip among 0s and 1s must not change the model for the whole file.
-    elif family is None and np.count_nonzero(ratings) < _FEW * np.count_nonzero(~np.isnan(outcomes)):
+    # A typing slip must not change the model, or the noise, of the whole file.
+    if np.count_nonzero(ratings) < _FEW * np.count_nonzero(~np.isnan(outcomes)):
         column.refuse(ratings, f"{advice}, or correct the row, or ask for --family normal")
-    elif family is None:
-        far_out = _far_above_the_rest(outcomes) | _far_above_the_rest(-outcomes)
-        column.refuse(far_out, "is far outside the other ratings: correct the row, or ask for --family normal")
-    return family or ("normal" if ratings.any() else "beta")
+    far_out = _far_above_the_rest(outcomes) | _far_above_the_rest(-outcomes)
+    column.refuse(far_out, "is far outside the other ratings: correct the row, or ask for --family normal")
+    return "normal"
 
 
 def _far_above_the_rest(ratings: Floats) -> Flags:
-    """[rows]. The few beyond a gap three times as wide as all below it, as a total, or 99 for "no answer", would be."""
+    """[rows]: a few ratings above a gap that is three times as wide as the whole scale below it.
+
+    A row of totals would be among them, and so would a code such as 99 for "no answer".
+    """
     levels = np.sort(pd.unique(ratings[~np.isnan(ratings)]))
     # It takes three levels to show a scale.
     for below in levels[2:-1][np.diff(levels)[2:] > 3 * (levels[2:-1] - levels[:1])]:
