@@ -80,7 +80,7 @@ class Beliefs(ABC):
         """The arms as plain arrays, for kernels. Those can update a posterior only if the arms are independent."""
         return rewards_only(self.marginals)
 
-    @property
+    @cached_property
     def key(self) -> Hashable:
         """Equal for equal priors, whatever `most_pulls` is."""
         return self.arms.text if isinstance(self.arms, JointPrior) else self.texts
