@@ -42,11 +42,23 @@ def add_wins(x: Floats, rows: Floats, slots: Ints, start: int, stops: Ints, prod
 
 
 @vector_kernel
+def wins_of_two(x: Floats, rows: Floats, first: int, second: int, start: int, stop: int) -> tuple[float, float, float]:
+    """For two arms, with `rows[first]` and `rows[second]`, one pass gives both chances and E[max mu]."""
+    one, other, wins, losses, best = rows[first], rows[second], 0.0, 0.0, 0.0
+    for node in range(np.uint64(start), np.uint64(stop)):
+        product = one[CDF, node] * other[CDF, node]
+        wins += one[MASS_OVER_CDF, node] * product
+        losses += other[MASS_OVER_CDF, node] * product
+        best += (one[MASS_OVER_CDF, node] + other[MASS_OVER_CDF, node]) * product * x[node]
+    return wins, losses, best
+
+
+@vector_kernel
 def normalise(chance: Floats, best: Floats, world: int) -> None:
     """Make up for the little mass that quadrature leaves out, so that the world's chances sum to 1."""
     total = 0.0
     for arm in range(chance.shape[1]):
         total += chance[world, arm]
     for arm in range(chance.shape[1]):
-        chance[world, arm] /= total
-    best[world] /= total
+        chance[world, arm] *= 1 / total
+    best[world] *= 1 / total

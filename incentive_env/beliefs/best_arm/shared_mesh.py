@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from incentive_env.beliefs.best_arm.integral import CDF, LANES, LEAST_CDF, MASS_OVER_CDF, add_wins, normalise
+from incentive_env.beliefs.best_arm.integral import (
+    CDF,
+    LANES,
+    LEAST_CDF,
+    MASS_OVER_CDF,
+    add_wins,
+    normalise,
+    wins_of_two,
+)
 from incentive_env.beliefs.mesh import ORDER, PARTIAL, make_mesh
 from incentive_env.beliefs.priors import Prior
 from incentive_env.beliefs.vector_math import exp
@@ -17,7 +25,7 @@ from incentive_env.support.kernels import kernel, vector_kernel
 
 _CACHE_BYTES = 2**26
 # Each posterior's outermost mass is left out, up to this much on either side.
-_TAIL = 1e-14
+_TAIL = 1e-13
 _STATE, _START, _STOP = range(3)
 
 
@@ -67,7 +75,11 @@ def _best_arms(nodes: _Nodes, entries: Ints, rows: Floats, pulls: Ints, totals: 
                 entries[slot, _STATE] = state
                 entries[slot, _START], entries[slot, _STOP] = _lay_out(nodes, arm, total, count - total, rows[slot])
             start, stops[arm] = max(start, entries[slot, _START]), entries[slot, _STOP]
-        best[world] = add_wins(nodes.x, rows, slots, start, stops, product, chance[world])
+        if arms == 2:
+            found = wins_of_two(nodes.x, rows, slots[0], slots[1], start, max(stops[0], stops[1]))
+            chance[world, 0], chance[world, 1], best[world] = found
+        else:
+            best[world] = add_wins(nodes.x, rows, slots, start, stops, product, chance[world])
         normalise(chance, best, world)
     return chance, best
 
