@@ -9,6 +9,9 @@ import pytest
 
 import incentive_env as ie
 
+# pandas calls its Excel reader in a way that the reader has deprecated.
+pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")
+
 rng = np.random.default_rng(0)
 item = np.arange(24).repeat(8)
 # Ids that a careless reader would merge: as numbers, as dates, or as doubles.
@@ -99,7 +102,10 @@ def test_among_several_tables_none_is_picked_silently(tmp_path):
         ie.fit_priors(tmp_path / "log.zip", item="item")
 
 
-def test_long_ids_that_became_doubles_are_refused():
+def test_long_ids_that_became_doubles_are_refused(tmp_path):
+    LOG.assign(item=2**60 + item).to_excel(tmp_path / "log.xlsx")
+    with pytest.raises(ie.InputError, match=r"row 2, column 'item'.*an id that was rounded"):
+        ie.fit_priors(tmp_path / "log.xlsx", item="item")
     with pytest.raises(ie.InputError, match="an id that was rounded"):
         ie.fit_priors(LOG.assign(item=2.0**60 + item), item="item")
     assert ie.fit_priors(LOG.assign(item=1e14 + item), item="item").priors == ie.fit_priors(LOG, item="item").priors

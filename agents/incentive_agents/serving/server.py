@@ -1,7 +1,6 @@
 """`Server`: recommendations for one platform, which stay BIC however late the ratings come."""
 
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from os import PathLike
@@ -12,6 +11,7 @@ import numpy as np
 from incentive_agents.serving.catalogue import Catalogue
 from incentive_agents.serving.ledger import Ledger, Offer, Rating, Ticket
 from incentive_agents.serving.live_plan import FittedShield, LivePlan
+from incentive_agents.serving.replay import replay
 from incentive_env.model.instance import Instance
 from incentive_env.support.errors import InputError, one_of, whole_number
 from incentive_env.support.stored import FileFormat
@@ -33,6 +33,10 @@ class Server:
     the time past the horizon, when the server is greedy on all that it knows. Every visitor therefore meets some round
     of the plan, chosen independently of the history, and every round is BIC. This assumes that whether and when a
     visitor rates does not depend on the item or the reward.
+
+    Args:
+        shield: A fitted shield that has passed its check.
+        rng: A generator or a seed for its draws.
     """
 
     def __init__(self, shield: FittedShield, rng: np.random.Generator | int | None = None) -> None:
@@ -195,39 +199,18 @@ class Server:
 
     @classmethod
     def from_file(cls, path: str | PathLike[str], shield_from: Callable[[Mapping[str, Any]], FittedShield]) -> "Server":
-        """What `load_server` does, given the function that rebuilds a shield from its plain data."""
+        """A saved server. Call `load_server` instead, which supplies the second argument.
+
+        Args:
+            path: The file that `save` wrote.
+            shield_from: Rebuilds a checked shield from its plain data.
+        """
         with FORMAT.read(path) as state:
             server = cls.__new__(cls)
             catalogue = Catalogue(Instance(**state["catalogue"]))
             server._start(shield_from(state["shield"]), catalogue, Ledger.from_data(state["ledger"]))
-            server._replay()
+            replay(server._ledger, catalogue, server._plan)
             return server
-
-    def _replay(self) -> None:
-        """Play the saved ratings again. That rebuilds whatever the policy remembers, in whatever form it keeps it."""
-        ledger, plan, latest = self._ledger, self._plan, len(self._ledger.offers) - 1
-        counted = []
-        for rating in ledger.all_ratings():
-            item = ledger.offers[rating.plan].items[rating.pulled]
-            self._catalogue.count(item, self._catalogue.possible_reward(item, rating.reward))
-            if rating.counted and rating.plan == latest:
-                counted.append(rating)
-        stretches, batch = [stretch for stretch in ledger.stretches if stretch.plan == latest], plan.instance.batch
-        if any(stretch.round is None for stretch in stretches):
-            plan.abandon()
-            return
-        for played, stretch in enumerate(stretches):
-            probabilities = plan.open_round()
-            if plan.shield.exact and not np.allclose(probabilities, stretch.probabilities, atol=1e-6):
-                warnings.warn(
-                    f"the shield no longer plays round {stretch.round} as it did when the server was saved, so the "
-                    "server is greedy until you replan",
-                    stacklevel=5,
-                )
-                plan.abandon()
-                return
-            for rating in counted[played * batch : (played + 1) * batch]:
-                plan.count(rating.arm, rating.pulled, rating.reward)
 
     def __repr__(self) -> str:
         stage = "past its horizon" if self.round is None else f"round {self.round:,} of {self.instance.horizon:,}"

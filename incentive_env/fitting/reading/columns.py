@@ -19,8 +19,8 @@ MOST_LINES_TO_HEADER = 101
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", "-")
 # Spaces of any kind, and the invisible marks that exports leave.
 _PADDING = " \t\r\n\0\u00a0\u2007\u200b\u202f\u3000\ufeff"
-# Above this, a double cannot hold every whole number, and a spreadsheet has already rounded it to 15 digits.
-_LARGEST_EXACT = 1e15
+#: Above this, a double cannot hold every whole number, and a spreadsheet has already rounded it to 15 digits.
+LARGEST_EXACT = 1e15
 
 Codes = NDArray[np.integer[Any]]
 
@@ -79,7 +79,7 @@ def as_texts(values: pa.Array) -> pa.Array:
     texts = values.cast(pa.large_string())
     if pa.types.is_floating(values.type):
         numbers = values.to_numpy(zero_copy_only=False).astype(float)
-        whole = (abs(numbers) < _LARGEST_EXACT) & (numbers == np.trunc(numbers))
+        whole = (abs(numbers) < LARGEST_EXACT) & (numbers == np.trunc(numbers))
         texts = pc.if_else(whole, pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(texts.type), texts)
     return pc.utf8_trim(texts.fill_null(""), _PADDING)
 

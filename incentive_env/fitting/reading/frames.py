@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from incentive_env.fitting.reading.columns import MOST_LINES_TO_HEADER, Column, as_texts, find_columns, names_found
+from incentive_env.fitting.reading.columns import (
+    LARGEST_EXACT,
+    MOST_LINES_TO_HEADER,
+    Column,
+    as_texts,
+    find_columns,
+    names_found,
+)
 from incentive_env.fitting.reading.request import Request
 from incentive_env.support.errors import InputError, one_of
 
@@ -56,7 +63,14 @@ def workbook_columns(file: IO[bytes], request: Request) -> list[Column]:
     complete = [name for name in tables if found[name] == len(request.wanted)]
     if len(complete) > 1:
         raise InputError(f"the sheets {', '.join(map(repr, complete))} all have these columns: choose with --sheet")
-    return frame_columns(tables[max(tables, key=found.__getitem__)], request.wanted)
+    table = tables[max(tables, key=found.__getitem__)]
+    cells = table.iloc[:, find_columns(list(table.columns), request.wanted)]
+    return frame_columns(cells.map(_as_shown), request.wanted)
+
+
+def _as_shown(cell: object) -> str:
+    """A spreadsheet keeps 15 digits of a number, so a longer one must not pass for an exact id."""
+    return f"{cell:e}" if isinstance(cell, int) and abs(cell) >= LARGEST_EXACT else str(cell)
 
 
 def _with_header(sheet: pd.DataFrame, request: Request) -> pd.DataFrame:
