@@ -17,7 +17,7 @@ from scipy import special
 
 from incentive_env.beliefs.counts import per_distinct_state
 from incentive_env.beliefs.vector_math import exp
-from incentive_env.support.arrays import Floats
+from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.kernels import vector_kernel
 
 _TERMS = 12
@@ -36,9 +36,9 @@ def beta_quantiles(alpha: Floats, beta: Floats, q: float) -> Floats:
 
     if alpha.size <= _TERMS**2 or min(q, 1 - q) < _MOST_EXTREME:
         return exactly(alpha, beta)
-    quantiles = np.empty(alpha.size)
-    if _evaluate(_polynomial(q), alpha.ravel(), beta.ravel(), np.empty((3, _CHUNK)), quantiles):
-        left = np.flatnonzero(quantiles < 0)
+    quantiles, left = np.empty(alpha.size), np.empty(alpha.size, np.int64)
+    left = left[: _evaluate(_polynomial(q), alpha.ravel(), beta.ravel(), np.empty((3, _CHUNK)), quantiles, left)]
+    if left.size:
         quantiles[left] = per_distinct_state(exactly, alpha.ravel()[left], beta.ravel()[left])
     return quantiles.reshape(alpha.shape)
 
@@ -53,9 +53,9 @@ def _polynomial(q: float) -> Floats:
 
 
 @vector_kernel
-def _evaluate(coefficients: Floats, alpha: Floats, beta: Floats, work: Floats, quantiles: Floats) -> int:
-    """Shapes that are too small get -1. Returns how many did. Only short loops compile to vector instructions."""
-    left, s, t, w = 0, work[0], work[1], work[2]
+def _evaluate(coefficients: Floats, alpha: Floats, beta: Floats, work: Floats, quantiles: Floats, left: Ints) -> int:
+    """Lists the shapes that are too small in `left`, and returns their number."""
+    count, s, t, w = 0, work[0], work[1], work[2]
     for start in range(0, quantiles.size, _CHUNK):
         a, b, x = alpha[start:], beta[start:], quantiles[start : start + _CHUNK]
         for i in range(x.size):
@@ -70,6 +70,8 @@ def _evaluate(coefficients: Floats, alpha: Floats, beta: Floats, work: Floats, q
                 w[i] = w[i] * s[i] + term
         for i in range(x.size):
             odds = a[i] * exp(_WIDEST * (s[i] + 1) / 2 * w[i])
-            x[i] = odds / (odds + b[i]) if s[i] < 1 else -1.0
-            left += s[i] >= 1
-    return left
+            x[i] = odds / (odds + b[i])
+        for i in range(x.size):
+            left[np.uint64(count)] = start + i
+            count += s[i] >= 1
+    return count

@@ -79,7 +79,8 @@ def _mean(arms: Floats, grids: Floats | None, tables: Any, arm: Index, pulls: fl
         if pulls <= arms[arm, TABLE_DEPTH]:
             return float(tables[int(arms[arm, TABLE_START] + pulls * (pulls + 1) / 2 + total)])
         return grid_moments(grids, arms[arm, SPANS:], total, pulls - total)[0]
-    return float((arms[arm, OFFSET] + total) / (arms[arm, STRENGTH] + pulls))
+    # Adding and taking away a tiny number clears the trace that an extreme strength leaves on a mean of 0.
+    return float((arms[arm, OFFSET] + total) / (arms[arm, STRENGTH] + pulls) + 1e-100 - 1e-100)
 
 
 @lean_kernel

@@ -67,3 +67,17 @@ def test_a_mixtures_quantiles_invert_its_cdf(q):
         assert np.all(
             side * ((beliefs.posterior_weights(pulls, totals)[:, :, None] * below).sum(axis=0) - q) > -1e-6 * q
         )
+
+
+@pytest.mark.parametrize(
+    ("arms", "pulls", "chance"),
+    [
+        (["normal(0.5,1e-12)", "beta(2,1)"], [0, 0], 0.25),
+        (["normal(1,1e6)", "beta(1e12,1e-6)"], [0, 0], 0.5),
+        (["discrete({0:1})", "discrete({0:0.5,1:0.5},noise=0)"], [0, 3], 0.5),
+        (["discrete({1:1})", "beta(1,1e-6)", "normal(-9,1)"], [0, 0, 0], 1),
+    ],
+)
+def test_the_best_arm_among_extreme_priors(arms, pulls, chance):
+    found, _ = make_beliefs(arms, 9).best_arm(np.array([pulls]), np.zeros((1, len(arms))))
+    assert found[0, 0] == pytest.approx(chance, abs=1e-3)

@@ -53,7 +53,7 @@ class Index(ScorePolicy):
         room = math.isqrt(2 * _MOST_ENTRIES // (max(len(priors), 1) * self._lifetimes.size))
         depth = min(_DEEPEST, instance.horizon, room)
         tables = [bonus_table(prior, depth, self._lifetimes) for prior in priors]
-        self._table = np.hstack([*tables, np.empty((self._lifetimes.size, 0), np.float32)])
+        self._table = np.hstack([*tables, np.zeros((self._lifetimes.size, 1), np.float32)])
         starts = {prior: place * states_within(depth) for place, prior in enumerate(priors)}
         self._starts = np.array([starts.get(prior, 0) for prior in arms])
         self._depths = np.array([depth * (prior in starts) for prior in arms])
@@ -90,10 +90,9 @@ def _look_up(
 ) -> None:
     """Interpolate between two rows of the table. States that it does not hold get NaN."""
     for world in range(pulls.shape[0]):
-        for arm in range(pulls.shape[1]):
-            count = pulls[world, arm]
-            if count < depths[arm]:
-                state = starts[arm] + count * (count + 1) // 2 + int(totals[world, arm])
-                bonus[world, arm] = below[state] + share * (above[state] - below[state])
-            else:
-                bonus[world, arm] = math.nan
+        counts, sums, out = pulls[world], totals[world], bonus[world]
+        for arm in range(counts.size):
+            held = counts[arm] < depths[arm]
+            # Reading some entry either way spares a branch that the processor could not predict.
+            state = np.uint64((starts[arm] + (counts[arm] * (counts[arm] + 1) >> 1) + int(sums[arm])) * held)
+            out[arm] = below[state] + share * (above[state] - below[state]) + (0.0 if held else math.nan)

@@ -163,13 +163,13 @@ def _describe(
 
 
 @lean_kernel
-def _beta_step(z: float, x: float, strength: float) -> float:
+def _beta_step(z: float, strength: float) -> float:
     """The width in log-odds of a panel that starts at z, if the narrowest Beta arm there is worth `strength` pulls.
 
     A likelihood's standard deviation is 1 / sqrt(n x (1 - x)). Past x = 1 / n a density is a plain exponential in z,
     and panels may double as they go outwards.
     """
-    deviations = _WIDTH / math.sqrt(strength * x * (1 - x))
+    deviations = _WIDTH * 2 * math.cosh(min(abs(z), 700.0) / 2) / math.sqrt(strength)
     into_tail = max(abs(z) - math.log(strength), 0.0)
     return min(deviations, 2.5 + into_tail) if z > 0 else min(2 * math.log1p(deviations / 2), 2.5 + into_tail / 2)
 
@@ -181,9 +181,10 @@ def _lay_panels(grid: Floats, posteriors: Floats, x: float, z: float, panels: Fl
     crowding, count = math.sqrt(max(math.log(reaches.size), 1.0)), 0
     for arm in range(reaches.size):
         reaches[arm] = 0
-    while count < panels.shape[1] - 2:
+    while True:
+        assert count < panels.shape[1] - 2
         for arm in range(reaches.size):
-            if _passes_atom(grid, posteriors, arm, x):
+            if _passes_atom(grid, posteriors, arm, x, count == 0):
                 panels[_X0, count], panels[_X1, count], panels[_Z0, count] = x, x, math.nan
                 reaches[arm] = count + 1
         count = max(count, _most(reaches))
@@ -192,17 +193,24 @@ def _lay_panels(grid: Floats, posteriors: Floats, x: float, z: float, panels: Fl
             if posteriors[_FORM, arm] == _BETA and z < posteriors[_Z_HIGH, arm]:
                 strength = max(strength, posteriors[_FIRST, arm] + posteriors[_SECOND, arm], 16.0)
                 reaches[arm] = count + 1
-            elif posteriors[_FORM, arm] != _BETA and x + _SAME * abs(x) < posteriors[_HIGH, arm]:
+            elif posteriors[_FORM, arm] != _BETA and x < _top(posteriors, arm):
                 next_x = min(next_x, _next_edge(grid, posteriors, arm, x, crowding))
                 reaches[arm] = count + 1
         if strength == 0 and next_x == math.inf:
             break
         panels[_X0, count], panels[_Z0, count] = x, z if strength else math.nan
-        next_z = z + _beta_step(z, x, strength * crowding**2) if strength else math.inf
+        next_z = z + _beta_step(z, strength * crowding**2) if strength else math.inf
         x, z = (_expit(next_z), next_z) if strength and _expit(next_z) < next_x else (next_x, max(_logit(next_x), z))
         panels[_X1, count], panels[_Z1, count] = x, z
         count += 1
     return count
+
+
+@lean_kernel
+def _top(posteriors: Floats, arm: int) -> float:
+    """Panels stop here. A last atom has been counted by then, if they came within rounding of it."""
+    high = posteriors[_HIGH, arm]
+    return float(high - _SAME * abs(high) if posteriors[_FORM, arm] == _ATOM_TABLE else high)
 
 
 @lean_kernel
@@ -214,10 +222,10 @@ def _most(values: Ints) -> int:
 
 
 @lean_kernel
-def _passes_atom(grid: Floats, posteriors: Floats, arm: int, x: float) -> bool:
+def _passes_atom(grid: Floats, posteriors: Floats, arm: int, x: float, at_floor: bool) -> bool:
     """Whether the arm has an atom at x. Its next atom is then the first above x."""
     if posteriors[_FORM, arm] == _POINT:
-        return bool(abs(posteriors[_HIGH, arm] - x) <= _SAME * abs(x))
+        return bool(at_floor and posteriors[_HIGH, arm] >= x - _SAME * abs(x))
     found = False
     while posteriors[_FORM, arm] == _ATOM_TABLE and posteriors[_NEXT_ATOM, arm] < posteriors[_STOP, arm]:
         atom = grid[LOW, int(posteriors[_NEXT_ATOM, arm])]
@@ -234,7 +242,7 @@ def _next_edge(grid: Floats, posteriors: Floats, arm: int, x: float, crowding: f
     if posteriors[_FORM, arm] == _NORMAL:
         return float(x + _WIDTH * posteriors[_SECOND, arm] / crowding)
     if posteriors[_FORM, arm] == _ATOM_TABLE:
-        return float(grid[LOW, int(posteriors[_NEXT_ATOM, arm])])
+        return float(grid[LOW, int(min(posteriors[_NEXT_ATOM, arm], posteriors[_STOP, arm] - 1))])
     return float(min(x + (posteriors[_HIGH, arm] - posteriors[_LOW, arm]) / (4 * crowding), posteriors[_HIGH, arm]))
 
 
