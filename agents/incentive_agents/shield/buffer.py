@@ -17,6 +17,8 @@ _ERROR = _AUDIT_ERRORS / math.sqrt(_AUDIT_WORLDS)
 # However rare a recommendation is, its exact margin needs no more than this share of its root mean square.
 _EXACT_SHARE = 0.05
 _NEGLIGIBLE = 2e-4
+# A typical loss is measured in this many worlds, and `_FEW` recommendations weigh as much as the cautious guess.
+_LOSS_WORLDS, _FEW = 1024, 30
 
 
 class Buffer(NamedTuple):
@@ -28,9 +30,17 @@ class Buffer(NamedTuple):
     exact: bool = True
 
     @classmethod
-    def for_sample(cls, worlds: int, span: float, tie_tolerance: float) -> "Buffer":
-        """For values that are at most `span` apart. It counts one more world, which loses a third of that."""
-        return cls(tie_tolerance, unseen=_SAMPLE_ERRORS * max(span, tie_tolerance / 100) / 3 / worlds, exact=False)
+    def for_sample(cls, values: Floats, probabilities: Floats, tie_tolerance: float) -> "Buffer":
+        """For N worlds, with the types' `values` [J, N, K] and the inner policy's `probabilities` [N, K].
+
+        It counts one more world, which loses as much as the policy's trailing recommendations typically do. Where
+        there are few of those to go by, it loses a third of the values' range.
+        """
+        some, chances = values[:, :_LOSS_WORLDS], probabilities[:_LOSS_WORLDS]
+        losses = (some.max(axis=2, keepdims=True) - some).max(axis=0, initial=0)
+        wide = max(float(np.ptp(some)) if some.size else 0, tie_tolerance / 100) / 3
+        square = (np.vdot(chances, losses**2) + _FEW * wide**2) / (np.vdot(chances, losses > 0) + _FEW)
+        return cls(tie_tolerance, unseen=_SAMPLE_ERRORS * min(math.sqrt(square), wide) / len(probabilities), exact=False)
 
     @property
     def negligible(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from incentive_agents.shield.constraints import Constraints
 from incentive_agents.shield.plan import Correction, Plan, RoundPlan, Unpersuaded
 from incentive_agents.shield.play import planned_probabilities
-from incentive_agents.shield.rounds import FittedRound, RoundPlanner
+from incentive_agents.shield.rounds import SOLVER_CELLS, FittedRound, RoundPlanner
 from incentive_agents.shield.worlds import ExactStates, SimulatedWorlds, fewest_worlds, world_schedule
 from incentive_env.evaluation import exact
 from incentive_env.model.instance import Instance
@@ -20,8 +20,6 @@ from incentive_env.support.progress import Task, progress
 MOST_ARMS, MOST_ARM_ROUNDS = 1000, 5_000_000
 # States x arms over the rounds: enough for whatever the harness scores exactly by default.
 _EXACT_CELLS = 1.2 * exact.QUICK
-# Once the solver has gone through this many histories x arms, it gets fewer and fewer worlds.
-_SOLVER_CELLS = 2e8
 # An arm counts as withheld when it is closed although the inner policy wants it this often.
 _WANTED = 0.01
 # After so many comfortable rounds in a row, half of the worlds are dropped.
@@ -65,7 +63,7 @@ class _Fitter:
             cost = states.cost_of_advancing(fitted.probabilities)
             # With one agent a round most of the work is on the states, and in a batch on the ways to reach them.
             cells_left -= fitted.probabilities.size if self._instance.batch == 1 else 2 * cost
-            spent = cost > cells_left or self._planner.work > _SOLVER_CELLS / 2
+            spent = cost > cells_left or self._planner.work > SOLVER_CELLS / 2
             if spent or len(self.rounds) == self._instance.horizon:
                 return
             states.end_round(fitted.probabilities, self._responses(fitted.plan))
@@ -81,7 +79,8 @@ class _Fitter:
             probabilities = planned_probabilities(plan, proposal, cases.view, self._constraints)
             simulated.end_round(probabilities, self._responses(plan))
         for scheduled in schedule[len(self.rounds) :].tolist():
-            affordable = int(most * _SOLVER_CELLS / max(self._planner.work, 1))
+            # A solver that has overspent gets fewer and fewer worlds.
+            affordable = int(most * SOLVER_CELLS / max(self._planner.work, 1))
             simulated.shrink(worlds or min(scheduled, max(affordable, fewest)))
             fitted = self._append(self._planner.fit(*simulated.begin_round()))
             simulated.end_round(fitted.probabilities, self._responses(fitted.plan))

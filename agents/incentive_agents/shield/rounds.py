@@ -17,6 +17,11 @@ from incentive_env.population.best_response import best_responses, margins_of
 from incentive_env.population.thinning import Moments, affordable_shares, leading_arms
 from incentive_env.support.arrays import Flags, Floats, Ints
 
+# Once the solver has gone through this many histories x arms, it gets fewer passes in each round. What it leaves
+# undone is thinned, and the next round carries on from there.
+SOLVER_CELLS = 2e8
+_MOST_PASSES, _FEW_PASSES = 100, 12
+
 
 class FittedRound(NamedTuple):
     plan: RoundPlan
@@ -64,7 +69,7 @@ class RoundPlanner:
     def _with_multipliers(self, cases: Cases, proposal: Proposal) -> Correction:
         rows, chances, scores, score_unit = options(proposal, self._constraints.batch)
         solver = Solver(cases if rows is None else cases.split(rows, chances), scores, score_unit, self._guess)
-        solver.solve()
+        solver.solve(_MOST_PASSES if self.work < SOLVER_CELLS else _FEW_PASSES)
         while True:
             keep, unsafe = _shares_to_keep(solver.point.lead, solver.point.trail, cases.buffer)
             if not (unsafe & ~solver.closed).any():

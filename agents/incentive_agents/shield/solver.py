@@ -8,6 +8,7 @@ An arm whose targets cannot be met would drive its multipliers to infinity, so i
 when: no policy gets more of the arm's sum of y gain than the one that recommends it wherever sum y X is positive.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +22,14 @@ from incentive_env.population.thinning import Moments
 from incentive_env.support.arrays import Flags, Floats, Ints, Keys, read_only
 from incentive_env.support.kernels import lean_kernel
 
-_MOST_PASSES = 100
 # A gain's target is this share past its buffer, and any gain within that distance of the target will do.
 _AIM = 0.15
 _MOST_MULTIPLIERS = 256
+# Hopeless arms are looked for once in this many steps.
+_PROOF_EVERY = 2
+# A rare arm can be certified only by recommending it in enough worlds, which overrules the policy there. The arm is
+# closed instead once that costs more than this in penalty, on average over all worlds.
+_DEAREST = 1.0
 # An arm's multipliers stop growing at this many times what starts to overrule the policy.
 _LARGEST = 3000.0
 # The curvature and the scores' unit are estimated from at most about this many numbers.
@@ -72,45 +77,64 @@ class Solver:
         dense = self.point.multipliers
         return Multipliers(np.argwhere(dense), dense[dense != 0], self._unit)
 
-    def solve(self) -> None:
+    def solve(self, most_passes: int) -> None:
         """Move `point` until every open arm is near its targets, closing the arms that cannot get there."""
-        while self.passes < _MOST_PASSES:
-            multipliers, _, log_normaliser, lead, trail = self.point
-            moments = lead.plus(trail)
+        for step in itertools.count(1):
+            moments = self.point.lead.plus(self.point.trail)
             buffer = self._buffer.of(moments)
             target = (1 + _AIM) * buffer
-            excess, near = (
-                moments.gain - target,
-                _AIM * buffer + self._buffer.tie_tolerance / 4 * moments.chance[..., None],
-            )
-            # Thinning deals with the arms that are not worth a multiplier.
-            trailing = trail.chance.max(axis=0)
-            worth_it = (trailing > self._buffer.negligible) | (trailing > 0) & multipliers.any(axis=(0, 2))
-            short = (excess < -near) & worth_it[:, None]
-            # Ties can hold an arm short at any multiplier, since they add recommendations and no gain.
-            given_up = multipliers.sum(axis=(0, 2)) > _LARGEST * self._modest
-            unsettled = ((short & ~given_up[:, None]) | (excess > near) & (multipliers > 0)).any(axis=(0, 2))
-            if not unsettled.any():
+            short, unsettled = self._off_target(moments, target, buffer)
+            if self.passes >= most_passes or not unsettled.any():
                 break
-            if (hopeless := self._hopeless(multipliers * short.any(axis=(0, 2))[:, None])).any():
-                self.close(hopeless)
+            if (lost := self._lost_causes(short.any(axis=(0, 2)), thorough=step % _PROOF_EVERY == 0)).any():
+                self._start_afresh(lost)
+                self.close(lost)
                 continue
-            # If all targets could be met together, f would never fall below minus the largest penalty.
-            if self._cases.weights @ log_normaliser - np.vdot(multipliers, target) < -2 * SHARPNESS * MOST_UNITS:
+            if self._is_infeasible(target):
                 return
             # Each constraint's scale. It falls slowly, since a step that went too far leaves nothing to measure.
             squares = np.maximum(moments.squares, (buffer / self._buffer.error) ** 2)
             self._squares = np.maximum(squares, self._squares / 10) + 1e-280
-            shortfall = np.where(short, excess / np.sqrt(self._squares), 0)
-            self._step(self._constraints_to_move(unsettled, shortfall), excess, target)
+            excess = moments.gain - target
+            moving = self._constraints_to_move(unsettled, np.where(short, excess / np.sqrt(self._squares), 0))
+            self._step(moving, excess, target, most_passes - self.passes)
         self._guess[:, ~self.closed] = self.point.multipliers[:, ~self.closed]
+        self._start_afresh(self._totals > _LARGEST * self._modest)
 
     def close(self, arms: Flags) -> None:
-        """Close these `arms` [K] too. The next round first tries the direction that their multipliers have now."""
-        total = self.point.multipliers.sum(axis=(0, 2))
-        had = arms & (total > 0)
-        self._guess[:, had] = self._modest * self.point.multipliers[:, had] / total[had, None]
+        """Close these `arms` [K] too."""
         self._reset(self.closed | arms, self.point.multipliers)
+
+    @property
+    def _totals(self) -> Floats:
+        """[K]: the sum of each arm's multipliers."""
+        return np.asarray(self.point.multipliers.sum(axis=(0, 2)))
+
+    def _off_target(self, moments: Moments, target: Floats, buffer: Floats) -> tuple[Flags, Flags]:
+        """The constraints [J, K, K] that need a larger multiplier, and the arms [K] with any that should move."""
+        excess, totals = moments.gain - target, self._totals
+        near = _AIM * buffer + self._buffer.tie_tolerance / 4 * moments.chance[..., None]
+        # Thinning deals with the arms that are not worth a multiplier.
+        trailing = self.point.trail.chance.max(axis=0)
+        short = (excess < -near) & ((trailing > self._buffer.negligible) | (trailing > 0) & (totals > 0))[:, None]
+        # Ties can hold an arm short at any multiplier, since they add recommendations and no gain.
+        can_grow = totals <= _LARGEST * self._modest
+        moves = short & can_grow[:, None] | (excess > near) & (self.point.multipliers > 0)
+        return short, np.asarray(moves.any(axis=(0, 2)))
+
+    def _lost_causes(self, short: Flags, thorough: bool) -> Flags:
+        """[K]: which of the `short` arms to close. Looking for a proof that they are hopeless takes a pass."""
+        too_dear: Flags = short & (self._totals * self._buffer.unseen > _DEAREST)
+        return too_dear | self._hopeless(self.point.multipliers * short[:, None]) if thorough else too_dear
+
+    def _is_infeasible(self, target: Floats) -> bool:
+        """If all targets could be met together, f would never fall below minus the largest penalty."""
+        dual = self._cases.weights @ self.point.log_normaliser - np.vdot(self.point.multipliers, target)
+        return bool(dual < -2 * SHARPNESS * MOST_UNITS)
+
+    def _start_afresh(self, arms: Flags) -> None:
+        """The next round is to try only the direction of these `arms`' multipliers, and not their size."""
+        self._guess[:, arms] = self._modest * self.point.multipliers[:, arms] / self._totals[arms, None]
 
     def _reset(self, closed: Flags, multipliers: Floats) -> None:
         cases, self.closed = self._cases, closed
@@ -139,7 +163,7 @@ class Solver:
         moving[type, told, without[type, told].argmin(axis=1)] = True
         return np.argwhere(moving & arms[:, None])
 
-    def _step(self, constraints: Ints, excess: Floats, target: Floats) -> None:
+    def _step(self, constraints: Ints, excess: Floats, target: Floats, trials: int) -> None:
         """Move to a point with a lower f. Each multiplier is scaled by its constraint's root mean square."""
         point, moving = self.point, tuple(constraints.T)
         scale = 1 / np.sqrt(self._squares[moving])
@@ -154,8 +178,8 @@ class Solver:
             return trial, float(change - np.vdot(multipliers - point.multipliers, target))
 
         model = QuadraticModel(excess[moving] * scale, self._curvature(constraints) * scale * scale[:, None], -start)
-        longest = (4 * point.multipliers.sum(axis=(0, 2)) + 10 * self._modest)[moving[1]] / scale
-        if (found := self._newton.descend(model, attempt, _MOST_PASSES - self.passes, longest)) is not None:
+        longest = (4 * self._totals + 10 * self._modest)[moving[1]] / scale
+        if (found := self._newton.descend(model, attempt, trials, longest)) is not None:
             self.point = found[0]
 
     def _curvature(self, constraints: Ints) -> Floats:

@@ -77,8 +77,7 @@ class SimulatedWorlds:
         proposal = Proposal(np.vstack(probabilities), None if scores[0] is None else np.vstack(scores))
         mean, values, ratio = zip(*map(self._constraints.view, histories), strict=True)
         view = View(np.vstack(mean), np.concatenate(values, axis=1), np.hstack(ratio))
-        span = float(np.ptp(values[0])) if values[0].size else 0.0
-        buffer = Buffer.for_sample(len(self), span, self._instance.tie_tolerance)
+        buffer = Buffer.for_sample(view.values, proposal.probabilities, self._instance.tie_tolerance)
         weights = self._sampler.weights(self._ratios[: len(self)], view.ratio)
         return Cases(weights, view, self._constraints, buffer), proposal
 
