@@ -1,6 +1,5 @@
 """Planning one round, for a distribution of histories that is either exact or sampled."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -42,31 +41,36 @@ class RoundPlanner:
     def fit(self, cases: Cases, proposal: Proposal) -> FittedRound:
         """The plan that changes the inner policy's `proposal` least, among those that every type obeys."""
         lead, trail = cases.moments(proposal.probabilities, cases.leading)
-        own, wanted, buffer = lead.plus(trail), trail.chance.max(axis=0, initial=0), cases.buffer
-        comfortable = not wanted[buffer.times(3).missed_by(own)].any()
+        wanted = trail.chance.max(axis=0, initial=0)
+        comfortable = not wanted[cases.buffer.times(3).missed_by(lead.plus(trail))].any()
+        return FittedRound(*self._plan(cases, proposal, lead, trail), wanted, comfortable)
+
+    def _plan(self, cases: Cases, proposal: Proposal, lead: Moments, trail: Moments) -> tuple[RoundPlan, Floats]:
+        """A plan and its probabilities, given the moments of the inner policy's own recommendations."""
+        buffer, own = cases.buffer, lead.plus(trail)
         # An exact round that meets its constraints is left alone, even if it has no buffer.
         if not (buffer.times(0) if buffer.exact else buffer).missed_by(own).any():
-            return FittedRound(None, proposal.probabilities, wanted, comfortable)
-        for plan in self._candidates(cases, proposal, lead, trail):
-            probabilities = planned_probabilities(plan, proposal, cases.view, self._constraints)
-            if isinstance(plan, OneArm) or _is_obeyed(cases, probabilities):
-                return FittedRound(plan, probabilities, wanted, comfortable)
-        greedy = best_shares(cases.view.mean)
-        return FittedRound(Unpersuaded(_responses(cases, greedy)), greedy, wanted, comfortable)
-
-    def _candidates(self, cases: Cases, proposal: Proposal, lead: Moments, trail: Moments) -> Iterator[RoundPlan]:
-        """Ever more cautious plans. Later ones are needed only where the types disagree, or arms all but tie."""
-        buffer, arms = cases.buffer, lead.chance.shape[1]
-        if (trail.chance[:, buffer.missed_by(lead.plus(trail))] > buffer.negligible).any():
-            yield self._with_multipliers(cases, proposal)
+            return None, proposal.probabilities
+        if (trail.chance[:, buffer.missed_by(own)] > buffer.negligible).any():
+            correction, certified = self._with_multipliers(cases, proposal)
+            if certified is not None:
+                return correction, certified
         else:
             keep, unsafe = _shares_to_keep(lead, trail, buffer)
-            yield Correction(unsafe, np.where(unsafe, 0.0, keep), None)
-        yield Correction(np.ones(arms, bool), np.zeros(arms), None)
-        if self._constraints.anchor_is_accepted:
-            yield OneArm(self._constraints.anchor)
+            correction = Correction(unsafe, np.where(unsafe, 0.0, keep), None)
+        # Ever more cautious plans. Later ones are needed only where the types disagree, or arms all but tie.
+        leaders_only = Correction(np.ones(correction.keep.size, bool), np.zeros(correction.keep.size), None)
+        for plan in (correction, leaders_only):
+            probabilities = planned_probabilities(plan, proposal, cases.view, self._constraints)
+            if _is_obeyed(cases, probabilities):
+                return plan, probabilities
+        last_resort: RoundPlan = OneArm(self._constraints.anchor)
+        if not self._constraints.anchor_is_accepted:
+            last_resort = Unpersuaded(_responses(cases, best_shares(cases.view.mean)))
+        return last_resort, planned_probabilities(last_resort, proposal, cases.view, self._constraints)
 
-    def _with_multipliers(self, cases: Cases, proposal: Proposal) -> Correction:
+    def _with_multipliers(self, cases: Cases, proposal: Proposal) -> tuple[Correction, Floats | None]:
+        """The correction, and its probabilities if the solver has them and has shown that they are obeyed."""
         rows, chances, scores, score_unit = options(proposal, self._constraints.batch)
         solver = Solver(cases if rows is None else cases.split(rows, chances), scores, score_unit, self._guess)
         solver.solve(_MOST_PASSES if self.work < SOLVER_CELLS else _FEW_PASSES)
@@ -76,7 +80,10 @@ class RoundPlanner:
                 break
             solver.close(unsafe)
         self.work += solver.passes * scores.size
-        return Correction(solver.closed, np.where(solver.closed, 0.0, keep), solver.multipliers)
+        closed = solver.closed
+        is_final = rows is None and (keep[~closed] == 1).all() and not closed[self._constraints.anchor]
+        correction = Correction(closed, np.where(closed, 0.0, keep), solver.multipliers)
+        return correction, solver.point.probabilities if is_final else None
 
 
 def _shares_to_keep(lead: Moments, trail: Moments, buffer: Buffer) -> tuple[Floats, Flags]:
