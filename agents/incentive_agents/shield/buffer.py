@@ -40,7 +40,9 @@ class Buffer(NamedTuple):
         losses = (some.max(axis=2, keepdims=True) - some).max(axis=0, initial=0)
         wide = max(float(np.ptp(some)) if some.size else 0, tie_tolerance / 100) / 3
         square = (np.vdot(chances, losses**2) + _FEW * wide**2) / (np.vdot(chances, losses > 0) + _FEW)
-        return cls(tie_tolerance, unseen=_SAMPLE_ERRORS * min(math.sqrt(square), wide) / len(probabilities), exact=False)
+        return cls(
+            tie_tolerance, unseen=_SAMPLE_ERRORS * min(math.sqrt(square), wide) / len(probabilities), exact=False
+        )
 
     @property
     def negligible(self) -> float:

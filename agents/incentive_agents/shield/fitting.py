@@ -22,6 +22,8 @@ MOST_ARMS, MOST_ARM_ROUNDS = 1000, 5_000_000
 _EXACT_CELLS = 1.2 * exact.QUICK
 # An arm counts as withheld when it is closed although the inner policy wants it this often.
 _WANTED = 0.01
+# The fit waits this many rounds for the next arm to open, within a total of this many worlds x arms.
+_OPENING_ROUNDS, _OPENING_CELLS = 30, 1.5e8
 # After so many comfortable rounds in a row, half of the worlds are dropped.
 _COMFORTABLE_ROUNDS = 10
 
@@ -53,6 +55,7 @@ class _Fitter:
         self._policy, self._instance, self._constraints, self._task = policy, instance, constraints, task
         self._planner = RoundPlanner(constraints)
         self._rounds_withheld = np.zeros(instance.num_arms, np.int64)
+        self._most_open = self._last_opening = 0
         self.rounds: list[RoundPlan] = []
 
     def fit_exactly(self) -> None:
@@ -81,7 +84,8 @@ class _Fitter:
         for scheduled in schedule[len(self.rounds) :].tolist():
             # A solver that has overspent gets fewer and fewer worlds.
             affordable = int(most * SOLVER_CELLS / max(self._planner.work, 1))
-            simulated.shrink(worlds or min(scheduled, max(affordable, fewest)))
+            if worlds is None and not self._is_opening_arms(len(simulated)):
+                simulated.shrink(min(scheduled, max(affordable, fewest)))
             fitted = self._append(self._planner.fit(*simulated.begin_round()))
             simulated.end_round(fitted.probabilities, self._responses(fitted.plan))
             comfortable = comfortable + 1 if fitted.comfortable else 0
@@ -91,11 +95,20 @@ class _Fitter:
         return most
 
     def _append(self, fitted: FittedRound) -> FittedRound:
-        if isinstance(fitted.plan, Correction):
-            self._rounds_withheld += fitted.plan.closed & (fitted.wanted > _WANTED)
+        closed = fitted.plan.closed if isinstance(fitted.plan, Correction) else np.zeros(fitted.wanted.size, bool)
         self.rounds.append(fitted.plan)
+        self._rounds_withheld += closed & (fitted.wanted > _WANTED) & self._instance.explorable
+        if (open_arms := int((~closed & (fitted.wanted > 0)).sum())) > self._most_open:
+            self._most_open, self._last_opening = open_arms, len(self.rounds)
         self._task.advance()
         return fitted
+
+    def _is_opening_arms(self, worlds: int) -> bool:
+        """Whether arms are still opening one after another. Each needs many worlds, so none are dropped meanwhile."""
+        played = len(self.rounds)
+        is_affordable = played * worlds * self._instance.num_arms < _OPENING_CELLS
+        are_left = self._most_open < int(self._instance.explorable.sum())
+        return are_left and played - self._last_opening < _OPENING_ROUNDS and is_affordable
 
     def _responses(self, plan: RoundPlan) -> Ints:
         """[types, K]: what each type of the population is expected to pull. Only Bayesian types go by this table."""
@@ -107,7 +120,7 @@ class _Fitter:
 
     def notes(self) -> Iterator[str]:
         instance = self._instance
-        if (stuck := (self._rounds_withheld > instance.horizon / 4) & instance.explorable).any():
+        if (stuck := self._rounds_withheld > instance.horizon / 4).any():
             yield (
                 f"For up to {self._rounds_withheld[stuck].max():,} rounds the shield allowed "
                 f"{', '.join(np.array(instance.names)[stuck])} only where its posterior mean was the best: the events "

@@ -51,8 +51,9 @@ class RoundPlanner:
         # An exact round that meets its constraints is left alone, even if it has no buffer.
         if not (buffer.times(0) if buffer.exact else buffer).missed_by(own).any():
             return None, proposal.probabilities
-        if (trail.chance[:, buffer.missed_by(own)] > buffer.negligible).any():
-            correction, certified = self._with_multipliers(cases, proposal)
+        failing = buffer.missed_by(own)
+        if (trail.chance[:, failing] > buffer.negligible).any():
+            correction, certified = self._with_multipliers(cases, proposal, failing)
             if certified is not None:
                 return correction, certified
         else:
@@ -69,10 +70,11 @@ class RoundPlanner:
             last_resort = Unpersuaded(_responses(cases, best_shares(cases.view.mean)))
         return last_resort, planned_probabilities(last_resort, proposal, cases.view, self._constraints)
 
-    def _with_multipliers(self, cases: Cases, proposal: Proposal) -> tuple[Correction, Floats | None]:
+    def _with_multipliers(self, cases: Cases, proposal: Proposal, failing: Flags) -> tuple[Correction, Floats | None]:
         """The correction, and its probabilities if the solver has them and has shown that they are obeyed."""
         rows, chances, scores, score_unit = options(proposal, self._constraints.batch)
-        solver = Solver(cases if rows is None else cases.split(rows, chances), scores, score_unit, self._guess)
+        scored = cases if rows is None else cases.split(rows, chances)
+        solver = Solver(scored, scores, score_unit, self._guess, failing)
         solver.solve(_MOST_PASSES if self.work < SOLVER_CELLS else _FEW_PASSES)
         while True:
             keep, unsafe = _shares_to_keep(solver.point.lead, solver.point.trail, cases.buffer)

@@ -33,7 +33,7 @@ _DEAREST = 1.0
 # An arm's multipliers stop growing at this many times what starts to overrule the policy.
 _LARGEST = 3000.0
 # The curvature and the scores' unit are estimated from at most about this many numbers.
-_CURVATURE_CELLS, _UNIT_CELLS = 400_000, 200_000
+_CURVATURE_CELLS, _UNIT_CELLS = 400_000, 30_000
 _DAMPING_FACTORS = ((0.6, 0.25), (0.2, 1.0), (-np.inf, 5.0))
 
 
@@ -55,12 +55,13 @@ class Solver:
         scores: The inner policy's, [N, K].
         score_unit: Their unit, or None to measure it.
         guess: The multipliers to start from, [J, K, K]. A guess for the next round is left there.
+        failing: The arms that miss their buffers under the inner policy as it is, [K].
     """
 
     point: Point
     closed: Flags
 
-    def __init__(self, cases: Cases, scores: Floats, score_unit: float | None, guess: Floats) -> None:
+    def __init__(self, cases: Cases, scores: Floats, score_unit: float | None, guess: Floats, failing: Flags) -> None:
         self._cases, self._scores, self._given_unit, self._guess = cases, scores, score_unit, guess
         self._buffer = cases.buffer
         # About the multiplier that starts to overrule the policy.
@@ -69,7 +70,7 @@ class Solver:
         self._squares = np.zeros(guess.shape)
         #: How often it has gone through the cases.
         self.passes = 0
-        untested = guess.sum(axis=(0, 2)) == 0
+        untested = failing & (guess.sum(axis=(0, 2)) == 0)
         self._reset(self._hopeless(guess + _against_next_arm(cases.constraints) * untested[:, None]), guess)
 
     @property
