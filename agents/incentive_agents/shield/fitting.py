@@ -20,10 +20,12 @@ from incentive_env.support.progress import Task, progress
 MOST_ARMS, MOST_ARM_ROUNDS = 1000, 5_000_000
 # States x arms over the rounds: enough for whatever the harness scores exactly by default.
 _EXACT_CELLS = 1.2 * exact.QUICK
+# States x arms in one round of a larger instance, and the chance below which an arm counts as rare.
+_ROUND_CELLS, _RARE = 1e6, 0.02
 # An arm counts as withheld when it is closed although the inner policy wants it this often.
 _WANTED = 0.01
 # The fit waits this many rounds for the next arm to open, within a total of this many worlds x arms.
-_OPENING_ROUNDS, _OPENING_CELLS = 30, 1.5e8
+_OPENING_ROUNDS, _OPENING_CELLS = 25, 1.5e8
 # After so many comfortable rounds in a row, half of the worlds are dropped.
 _COMFORTABLE_ROUNDS = 10
 
@@ -60,14 +62,19 @@ class _Fitter:
 
     def fit_exactly(self) -> None:
         """Plan the first rounds, for as long as their states are few enough."""
-        states, cells_left = ExactStates(self._policy, self._instance, self._constraints), _EXACT_CELLS
+        instance, cells_left = self._instance, _EXACT_CELLS
+        states = ExactStates(self._policy, instance, self._constraints)
+        is_small = exact.work(self._policy, instance) <= exact.QUICK
         while True:
-            fitted = self._append(self._planner.fit(*states.begin_round()))
+            cases, proposal = states.begin_round()
+            fitted = self._append(self._planner.fit(cases, proposal))
             cost = states.cost_of_advancing(fitted.probabilities)
             # With one agent a round most of the work is on the states, and in a batch on the ways to reach them.
-            cells_left -= fitted.probabilities.size if self._instance.batch == 1 else 2 * cost
-            spent = cost > cells_left or self._planner.work > SOLVER_CELLS / 2
-            if spent or len(self.rounds) == self._instance.horizon:
+            cells_left -= fitted.probabilities.size if instance.batch == 1 else 2 * cost
+            # Unless all rounds can be exact, many states are worth it only while an arm is too rare for a sample.
+            is_rare = (cases.weights @ fitted.probabilities < _RARE)[instance.explorable].any()
+            most = cells_left if is_small else min(cells_left, _ROUND_CELLS if is_rare else _ROUND_CELLS / 10)
+            if cost > most or self._planner.work > SOLVER_CELLS / 2 or len(self.rounds) == instance.horizon:
                 return
             states.end_round(fitted.probabilities, self._responses(fitted.plan))
 
