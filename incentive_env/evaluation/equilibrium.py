@@ -30,6 +30,8 @@ _ATTITUDES: tuple[Attitude, ...] = ("measured", "trusting", "sceptical")
 EARLY_ROUNDS = 30
 # The work that may go into early rounds, in rounds x arms for each of the run's worlds.
 _EARLY_WORK = 6000
+# Outcomes that differ by less than this share of the regret are not worth that work.
+_WIDE = 0.08
 
 
 def early_worlds(sampler: Sampler, rounds: int) -> float:
@@ -97,7 +99,9 @@ def find_equilibrium(sampler: Sampler, known: Ints, violation: Violation, settle
     # Where close calls matter, far more worlds decide the early ones.
     rounds = min(max(violation.round, settled) + EARLY_ROUNDS, horizon)
     many = int(early_worlds(sampler, rounds) / 2)
-    if sampler.thorough and many >= 4 * worlds and any(differs(outcome, outcomes[0]) for outcome in outcomes[1:]):
+    regrets = [outcome.regret[-1] for outcome in outcomes]
+    is_wide = np.ptp(regrets) > max(_WIDE * regrets[0], 2 * outcomes[0].half_width[-1])
+    if sampler.thorough and is_wide and many >= 4 * worlds:
         early = _play_each_attitude(sampler, tables, violation, rounds, many)
         for attitude in _ATTITUDES:
             sample, responses = early.get(attitude, early["measured"])

@@ -16,8 +16,9 @@ from incentive_env.population.gains import shortfalls, sum_gains
 from incentive_env.population.perspective import likelihood_ratio
 from incentive_env.population.reactions import Reactions, react
 from incentive_env.results.report import Interval, Violation
-from incentive_env.support.arrays import Floats, Ints
+from incentive_env.support.arrays import Floats, Ints, read_only
 from incentive_env.support.errors import PolicyError, TooLargeError
+from incentive_env.support.kernels import lean_kernel
 
 # A round's regret below this share of the tolerance for ties is rounding error.
 _ROUNDING = 1e-3
@@ -88,10 +89,9 @@ class ExactPass:
         reactions = react(trial.agents, responses, counts, tie, payments)
         self._pending = probabilities, reactions
 
-        obeying, refusing = reactions.pull_chances(probabilities).transpose(1, 0, 2)
-        pulling = obeying + refusing
-        regret = self._best - weights @ np.einsum("sk,sk->s", pulling, self._true_means(weights))
-        unsampled = self._unsampled(weights, pulling)
+        unsampled, chances = np.zeros(told.size), reactions.pull_chances(probabilities)
+        reward = _add_pulls(weights, chances, history.pulls, self._true_means(weights), trial.instance.batch, unsampled)
+        regret = self._best - reward
         if self.all_explored_by is None and not unsampled[trial.met.explorable].any():
             self.all_explored_by = history.round
         return _Round(
@@ -156,14 +156,7 @@ class ExactPass:
         truth, history = self._trial.truth, self._states.history
         if truth == self._trial.instance.beliefs:
             return history.mean
-        return np.where(weights[:, None] > 0, truth.mean(history.pulls, history.totals), 0.0)
-
-    def _unsampled(self, weights: Floats, pulling: Floats) -> Floats:
-        """[K]: the chance that each arm has no sample after this round, given the chances of `pulling` [S, K]."""
-        arms = pulling.shape[1]
-        state, arm = np.divmod(np.flatnonzero(self._states.history.pulls == 0), arms)
-        passed_over = (pulling[state].sum(axis=1) - pulling[state, arm]) ** self._trial.instance.batch
-        return np.bincount(arm, weights[state] * passed_over, arms).astype(float)
+        return read_only(np.where(weights[:, None] > 0, truth.mean(history.pulls, history.totals), 0.0))
 
     def outcome(self) -> Outcome:
         """Of the rounds played so far."""
@@ -183,6 +176,28 @@ class ExactPass:
             compensation=Interval.exactly(batch * float(np.sum(rounds.compensation))),
             all_explored_by=self.all_explored_by,
         )
+
+
+@lean_kernel
+def _add_pulls(weights: Floats, chances: Floats, pulls: Ints, means: Floats, batch: int, unsampled: Floats) -> float:
+    """One agent's expected reward, over S states with these `pull_chances` [S, 2, K] and true `means` [S, K].
+
+    The chance that each arm still has no sample after the whole `batch` is added to `unsampled` [K].
+    """
+    reward = 0.0
+    for state in range(weights.size):
+        total = expected = 0.0
+        for arm in range(unsampled.size):
+            chance = chances[state, 0, arm] + chances[state, 1, arm]
+            total += chance
+            expected += chance * means[state, arm]
+        reward += weights[state] * expected
+        for arm in range(unsampled.size):
+            if pulls[state, arm] == 0:
+                # Taken from the total, and not from 1, so that a sure pull leaves exactly nothing.
+                passed_over = total - (chances[state, 0, arm] + chances[state, 1, arm])
+                unsampled[arm] += weights[state] * (passed_over if batch == 1 else passed_over ** float(batch))
+    return reward
 
 
 def state_probabilities(policy: Policy, history: History) -> Floats:

@@ -92,7 +92,8 @@ def _as_memory(memory: Any, states: int) -> Floats:
 def _merge(pulls: Ints, totals: Floats, memory: Keys, weights: Floats) -> tuple[Ints, Floats]:
     """The first row of each distinct state, and that state's total weight.
 
-    States are told apart by a 64-bit hash of their counts and memory, in an open-addressed table.
+    States are told apart by a 64-bit hash of their counts and memory, in an open-addressed table. The last arm's
+    successes are added after hashing, which keeps neighbouring states in neighbouring slots.
     """
     bits = 1
     while 1 << bits < 2 * weights.size:
@@ -100,12 +101,13 @@ def _merge(pulls: Ints, totals: Floats, memory: Keys, weights: Floats) -> tuple[
     slots, size = np.zeros(1 << bits, np.int32), 0
     first, codes, total = np.empty(weights.size, np.int64), np.empty(weights.size, np.uint64), np.empty(weights.size)
     for row in range(weights.size):
-        code = np.uint64(0)
-        for arm in range(pulls.shape[1]):
-            code = bits_at(code ^ np.uint64((pulls[row, arm] << 32) + np.int64(totals[row, arm])), 0)
+        code, last = bits_at(np.uint64(0), pulls[row, -1]), np.int64(totals[row, -1])
+        for arm in range(pulls.shape[1] - 1):
+            code = bits_at(code, (pulls[row, arm] << 32) + np.int64(totals[row, arm]))
         for column in range(memory.shape[1]):
             code = bits_at(code ^ memory[row, column], 0)
-        slot = np.int64(code >> np.uint64(64 - bits))
+        slot = (np.int64(code >> np.uint64(64 - bits)) + last) & (slots.size - 1)
+        code += np.uint64(last)
         while slots[slot] and codes[slots[slot] - 1] != code:
             slot = (slot + 1) & (slots.size - 1)
         if slots[slot]:

@@ -15,7 +15,7 @@ from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_FROM_IMPORT = re.compile(r"^from (incentive_[\w.]+) import (\w+)", re.MULTILINE)
+_FROM_IMPORT = re.compile(r"^from (incentive_[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -56,8 +56,8 @@ def source_digest(module: str) -> str:
     while waiting:
         if (name := waiting.pop()) not in sources:
             sources[name] = _source(name)
-            for imported, member in _FROM_IMPORT.findall(sources[name]):
-                waiting += [imported, f"{imported}.{member}"]
+            for imported, members in _FROM_IMPORT.findall(sources[name]):
+                waiting += [imported, *(f"{imported}.{member}" for member in re.findall(r"\w+", members))]
     return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()
 
 

@@ -41,16 +41,16 @@ def test_a_rare_start_is_caught(covers):
     assert covers(report.regret, 4.77)
 
 
-def test_what_stays_open_widens_the_interval(plain):
-    """So few worlds cannot prove this violation, which starves all later rounds."""
-    instance, policy = ie.Instance(["beta(6,4)", "beta(1,1)"], 40), "bic-thompson(slack=-0.1)"
-    reports = [ie.evaluate(plain(policy), instance, worlds=1000, seed=seed) for seed in range(10)]
-    passed = [report for report in reports if report.verdict == "no-violation-found"]
-    assert passed
-    for report in passed:
-        assert report.regret.low < report.regret_if_obeyed.mean
-        assert report.regret.high > 0.9 * 40 / 11
-        assert "too close" in report.notes[-1]
+@pytest.mark.parametrize("seed", range(3))
+def test_what_stays_open_widens_the_interval(plain, covers, seed):
+    """No affordable sample can prove so slight a violation, and yet it starves all later rounds."""
+    instance, policy = ie.Instance(["beta(6,4)", "beta(1,1)"], 40), "bic-thompson(slack=-0.001)"
+    truth, report = ie.evaluate(policy, instance), ie.evaluate(plain(policy), instance, worlds=2000, seed=seed)
+    assert (truth.verdict, report.verdict) == ("not-bic", "no-violation-found")
+    assert report.regret_if_obeyed.high < 0.8 * truth.regret.mean
+    assert covers(report.regret, truth.regret.mean)
+    assert report.regret.high > 0.9 * truth.regret.mean
+    assert "too close" in report.notes[-1]
 
 
 def test_interval_covers_the_borderline_equilibrium(plain):
