@@ -13,15 +13,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from incentive_env.beliefs.mesh import make_mesh
 from incentive_env.beliefs.priors import Prior
-from incentive_env.beliefs.sampler import normal_at
 from incentive_env.beliefs.vector_math import exp
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.kernels import kernel, lean_kernel, vector_kernel
-from incentive_env.support.streams import uniform_at
 
 X, LOG_X, LOG_1MX, LOG_WEIGHT, LOW, HIGH = range(6)
 #: The most pulls that each rung of a ladder resolves.
@@ -29,9 +26,6 @@ RUNGS = (2**11, 2**16, 2**21, 2**26, 2**30, 2**34)
 _NEGLIGIBLE = -40.0
 # Up to this many points, it is quicker to visit them all than to search among them.
 _FEW_POINTS = 32
-# Draws interpolate between a state's quantiles at the normal scores -3, -2.875, ..., 3.
-_FURTHEST, _KNOTS_PER_UNIT = 3, 8
-_KNOT_LEVELS = special.ndtr(np.linspace(-_FURTHEST, _FURTHEST, 2 * _FURTHEST * _KNOTS_PER_UNIT + 1))
 
 
 class Ladder(NamedTuple):
@@ -98,7 +92,7 @@ def _last_above(grid: Floats, successes: float, failures: float, least: float, i
 
 
 @vector_kernel
-def _peak(grid: Floats, start: int, stop: int, successes: float, failures: float) -> tuple[float, float]:
+def peak_log_weight(grid: Floats, start: int, stop: int, successes: float, failures: float) -> tuple[float, float]:
     """The highest log weight among points start..stop, and where it stands."""
     peak, mode = -math.inf, 0.0
     for point in range(start, stop):
@@ -109,7 +103,7 @@ def _peak(grid: Floats, start: int, stop: int, successes: float, failures: float
 
 
 @lean_kernel
-def _weight(grid: Floats, point: int, successes: float, failures: float, peak: float) -> float:
+def relative_weight(grid: Floats, point: int, successes: float, failures: float, peak: float) -> float:
     # Rounding could lift the peak's own log above 0, by a great deal if it stands for the log of zero.
     log = min(grid[LOG_WEIGHT, np.uint64(point)] + _log_likelihood(grid, point, successes, failures) - peak, 0.0)
     return exp(log) if log > _NEGLIGIBLE else 0.0
@@ -117,10 +111,10 @@ def _weight(grid: Floats, point: int, successes: float, failures: float, peak: f
 
 @vector_kernel
 def _moments(grid: Floats, start: int, stop: int, successes: float, failures: float) -> tuple[float, float, float]:
-    peak, mode = _peak(grid, start, stop, successes, failures)
+    peak, mode = peak_log_weight(grid, start, stop, successes, failures)
     mass = first = second = 0.0
     for point in range(start, stop):
-        weight, offset = _weight(grid, point, successes, failures, peak), grid[X, np.uint64(point)] - mode
+        weight, offset = relative_weight(grid, point, successes, failures, peak), grid[X, np.uint64(point)] - mode
         mass += weight
         first += weight * offset
         second += weight * offset * offset
@@ -165,9 +159,9 @@ def mean_table(grid: Floats, spans: Floats, depth: int) -> Floats:
 def fill_cdf(grid: Floats, spans: Floats, successes: float, failures: float, cdf: Floats) -> tuple[int, int]:
     """Returns the posterior's window, start..stop. Inside it, `cdf` [G] gets the probability up to each point's end."""
     start, stop = _window(grid, spans, successes, failures)
-    peak, mass = _peak(grid, start, stop, successes, failures)[0], 0.0
+    peak, mass = peak_log_weight(grid, start, stop, successes, failures)[0], 0.0
     for point in range(start, stop):
-        cdf[np.uint64(point)] = _weight(grid, point, successes, failures, peak)
+        cdf[np.uint64(point)] = relative_weight(grid, point, successes, failures, peak)
     for point in range(start, stop):
         cdf[np.uint64(point)] = mass = mass + cdf[np.uint64(point)]
     for point in range(start, stop):
@@ -216,78 +210,3 @@ def grid_cdfs(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, x: Float
         start, stop = fill_cdf(grid, spans, totals[state], pulls[state] - totals[state], cdf)
         below[state] = cdf_at(grid, cdf, start, stop, x[state])
     return below
-
-
-class KnotCache(NamedTuple):
-    """The quantiles of states that were met lately. A state has one slot, which it takes over from any other."""
-
-    states: Floats  # [slots, 2]: pulls and successes
-    knots: Floats  # [slots, knots]
-
-    @classmethod
-    def empty(cls, slots: int) -> "KnotCache":
-        return cls(np.full((slots, 2), -1.0), np.empty((slots, _KNOT_LEVELS.size)))
-
-
-@kernel
-def grid_draws(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, cache: KnotCache, key: np.uint64) -> Floats:
-    """One draw from a density's posterior in each of N states: the quantile at the level of a normal score.
-
-    Between knots that is nearly linear in the score. It is worked out in full beyond the knots, and in a stretch that
-    is much longer than its neighbours, which may span a gap in the prior.
-    """
-    draws, cdf, knots = np.empty(pulls.size), np.empty(grid.shape[1]), cache.knots
-    for state in range(pulls.size):
-        draws[state] = normal_at(key, state)
-    for state in range(pulls.size):
-        count, successes, score = float(pulls[state]), totals[state], draws[state]
-        slot = np.uint64(pulls[state] * 1021 + int(successes)) & np.uint64(len(knots) - 1)
-        if cache.states[slot, 0] != count or cache.states[slot, 1] != successes:
-            cache.states[slot, 0], cache.states[slot, 1] = count, successes
-            start = point = fill_cdf(grid, spans, successes, count - successes, cdf)[0]
-            for knot in range(_KNOT_LEVELS.size):
-                knots[slot, knot], point = quantile_from(grid, cdf, start, point, _KNOT_LEVELS[knot])
-        place = (score + _FURTHEST) * _KNOTS_PER_UNIT
-        if 1 <= place < _KNOT_LEVELS.size - 2:
-            knot = int(place)
-            stretch = knots[slot, knot + 1] - knots[slot, knot]
-            if stretch <= 0.36 * (knots[slot, knot + 2] - knots[slot, knot - 1]):
-                draws[state] = knots[slot, knot] + (place - knot) * stretch
-                continue
-        start = fill_cdf(grid, spans, successes, count - successes, cdf)[0]
-        draws[state] = quantile_from(grid, cdf, start, start, math.erfc(-score / math.sqrt(2)) / 2)[0]
-    return draws
-
-
-@lean_kernel
-def _weigh_atoms(grid: Floats, pulls: int, successes: float, weights: Floats) -> float:
-    """Fill in a discrete prior's posterior `weights`, and return their sum."""
-    peak, mass = _peak(grid, 0, weights.size, successes, pulls - successes)[0], 0.0
-    for atom in range(weights.size):
-        weights[atom] = _weight(grid, atom, successes, pulls - successes, peak)
-        mass += weights[atom]
-    return mass
-
-
-@kernel
-def atom_probabilities(grid: Floats, pulls: Ints, totals: Floats) -> Floats:
-    """A discrete prior's posterior in each of N states, [N, atoms]."""
-    weights = np.empty((pulls.size, grid.shape[1]))
-    for state in range(pulls.size):
-        mass = _weigh_atoms(grid, pulls[state], totals[state], weights[state])
-        for atom in range(grid.shape[1]):
-            weights[state, atom] /= mass
-    return weights
-
-
-@kernel
-def atom_draws(grid: Floats, pulls: Ints, totals: Floats, key: np.uint64) -> Floats:
-    """One draw from a discrete prior's posterior in each of N states."""
-    draws, weights = np.empty(pulls.size), np.empty(grid.shape[1])
-    for state in range(pulls.size):
-        left, chosen = uniform_at(key, state) * _weigh_atoms(grid, pulls[state], totals[state], weights), 0
-        for weight in weights[:-1]:
-            left -= weight
-            chosen += left > 0
-        draws[state] = grid[X, chosen]
-    return draws

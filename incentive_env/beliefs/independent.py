@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from incentive_env.beliefs.best_arm import own_panels
+from incentive_env.beliefs.best_arm.outlines import Tables, make_tables
 from incentive_env.beliefs.best_arm.shared_mesh import SharedMesh
 from incentive_env.beliefs.counts import uniform_types
 from incentive_env.beliefs.families import Families, fill_moments, make_families
@@ -51,7 +52,7 @@ class IndependentBeliefs(Beliefs):
         return [
             (
                 arms if len(groups) > 1 else slice(None),
-                family_posteriors([self.marginals[arm] for arm in arms], self.most_pulls),
+                family_posteriors([self.marginals[arm] for arm in arms], self.most_pulls, len(groups)),
             )
             for arms in groups.values()
         ]
@@ -131,8 +132,8 @@ class IndependentBeliefs(Beliefs):
         return SharedMesh(self.marginals, min(depth, self.most_pulls))
 
     @cached_property
-    def _tables(self) -> own_panels.Tables:
-        return own_panels.make_tables(self.marginals, self.most_pulls)
+    def _tables(self) -> Tables:
+        return make_tables(self.marginals, self.most_pulls)
 
     def mean_bounds(self, most_pulls: ArrayLike, miss: float = 0.0) -> tuple[Floats, Floats]:
         limits = np.asarray(most_pulls, np.int64)

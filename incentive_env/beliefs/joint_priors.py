@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from incentive_env.beliefs.blend import Blend
 from incentive_env.beliefs.prior_forms import as_prior, as_prior_or_known, is_number, known_mean, rewards_text
-from incentive_env.beliefs.priors import Normal, Prior
+from incentive_env.beliefs.priors import KnownByText, Normal, Prior
 from incentive_env.support.arrays import Floats, read_only
 from incentive_env.support.errors import InputError, finite_number, positive_number
 
@@ -19,7 +19,7 @@ from incentive_env.support.errors import InputError, finite_number, positive_num
 _ROUNDING = 1e-8
 
 
-class JointPrior(ABC):
+class JointPrior(KnownByText, ABC):
     """A distribution of all K arms' means. Two are equal when their text forms are.
 
     Attributes:
@@ -54,22 +54,13 @@ class JointPrior(ABC):
         """Whether its form shows it to be the product of its marginals."""
 
     @cached_property
-    def text(self) -> str:
+    def text(self) -> str:  # type: ignore[override]
         arguments = self.to_data()
         kind = arguments.pop("kind")
         return f"{kind}({','.join(f'{name}={value!r}' for name, value in arguments.items())})".replace(" ", "")
 
     def __len__(self) -> int:
         return len(self.marginals)
-
-    def __repr__(self) -> str:
-        return self.text
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, JointPrior) and self.text == other.text
-
-    def __hash__(self) -> int:
-        return hash(self.text)
 
 
 class Mixture(JointPrior):

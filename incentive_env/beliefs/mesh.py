@@ -15,8 +15,8 @@ from scipy.special import expit, log_expit, logit
 from incentive_env.support.arrays import Flags, Floats
 
 ORDER = 12
-# Stands for log 0 in likelihoods, so that 0 log 0 is 0.
-LOG_ZERO = -1e280
+# Stands for log 0 in likelihoods, so that 0 log 0 is 0. Being a power of two, its multiples cancel exactly.
+LOG_ZERO = -(2.0**930)
 
 
 def gauss_legendre(order: int) -> tuple[Floats, Floats, Floats]:

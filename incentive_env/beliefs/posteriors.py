@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from incentive_env.beliefs import grid
+from incentive_env.beliefs import grid, grid_draws
 from incentive_env.beliefs.beta_quantiles import beta_quantiles
 from incentive_env.beliefs.counts import per_distinct_state, uniform_types
 from incentive_env.beliefs.families import make_families, shift_and_scale
@@ -21,7 +21,8 @@ from incentive_env.support.kernels import kernel
 from incentive_env.support.streams import new_key
 
 _DEEPEST_LOG_GAMMA = 4096
-_MOST_SLOTS = 2**16
+# The states whose quantiles are kept for drawing, over all arms.
+_CACHED_STATES = 2**17
 
 
 class FamilyPosteriors(ABC):
@@ -43,13 +44,13 @@ class FamilyPosteriors(ABC):
         """Summed over the arms, [N]."""
 
 
-def family_posteriors(priors: Sequence[Prior], most_pulls: int) -> FamilyPosteriors:
-    """For priors that are all Beta, or all normal, or all the same."""
+def family_posteriors(priors: Sequence[Prior], most_pulls: int, groups: int = 1) -> FamilyPosteriors:
+    """For priors that are all Beta, or all normal, or all the same. Caches are shared out among `groups` of these."""
     if isinstance(priors[0], Beta):
         return BetaPosteriors([prior for prior in priors if isinstance(prior, Beta)], most_pulls)
     if isinstance(priors[0], Normal):
         return NormalPosteriors(priors)
-    return GridPosteriors(priors[0], most_pulls) if priors[0].bernoulli else RevealedPosteriors(priors[0])
+    return GridPosteriors(priors[0], most_pulls, groups) if priors[0].bernoulli else RevealedPosteriors(priors[0])
 
 
 class BetaPosteriors(FamilyPosteriors):
@@ -148,7 +149,8 @@ def _gaussian_log_evidence(priors: Sequence[Prior], pulls: Ints, totals: Floats)
 class GridPosteriors(FamilyPosteriors):
     """Bernoulli arms that share a discrete prior, or one that needs quadrature."""
 
-    def __init__(self, prior: Prior, most_pulls: int) -> None:
+    def __init__(self, prior: Prior, most_pulls: int, groups: int) -> None:
+        self._slots = max(_CACHED_STATES // groups, 1024)
         self._prior, self._most_pulls, self._per_thread = prior, most_pulls, threading.local()
 
     @cached_property
@@ -162,14 +164,16 @@ class GridPosteriors(FamilyPosteriors):
     def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
         counts = uniform_types(pulls.ravel(), totals.ravel())
         if self._prior.atoms.size:
-            return grid.atom_draws(self._ladder.grid, *counts, new_key(rng)).reshape(pulls.shape)
+            return grid_draws.atom_draws(self._ladder.grid, *counts, new_key(rng)).reshape(pulls.shape)
         if not hasattr(self._per_thread, "cache"):
-            self._per_thread.cache = grid.KnotCache.empty(_MOST_SLOTS)
-        return grid.grid_draws(*self._ladder, *counts, self._per_thread.cache, new_key(rng)).reshape(pulls.shape)
+            self._per_thread.cache = grid_draws.KnotCache.empty(self._slots)
+        return grid_draws.density_draws(*self._ladder, *counts, self._per_thread.cache, new_key(rng)).reshape(
+            pulls.shape
+        )
 
     def weights(self, pulls: Ints, totals: Floats) -> Floats:
         """For a discrete prior and N states of one arm: each atom's posterior probability, [N, atoms]."""
-        return grid.atom_probabilities(self._ladder.grid, *uniform_types(pulls, totals))
+        return grid_draws.atom_probabilities(self._ladder.grid, *uniform_types(pulls, totals))
 
     def quantile(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
         def invert(pulls: Ints, totals: Floats) -> Floats:

@@ -11,7 +11,9 @@ import numpy as np
 import scipy
 
 from incentive_env.beliefs.blend import Blend
-from incentive_env.beliefs.priors import Beta, Continuous, Discrete, Noiseless, Normal, Prior
+from incentive_env.beliefs.densities import Continuous
+from incentive_env.beliefs.noiseless import Noiseless
+from incentive_env.beliefs.priors import Beta, Discrete, Normal, Prior
 from incentive_env.support.errors import InputError, finite_number, one_of, positive_number, whole_number
 from incentive_env.support.text import Call, number_text, parse_call
 

@@ -1,4 +1,4 @@
-"""The families of priors for one arm. A prior also fixes what kind of rewards its arm gives."""
+"""Priors for one arm, and the families whose posteriors have a closed form. A prior also fixes its arm's rewards."""
 
 import math
 from abc import ABC, abstractmethod
@@ -9,23 +9,33 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from incentive_env.beliefs.mesh import WEIGHTS, Mesh, likelihood_edges, make_mesh
+from incentive_env.beliefs.mesh import WEIGHTS, Mesh, likelihood_edges
 from incentive_env.support.arrays import Floats
 from incentive_env.support.errors import InputError, finite_number, positive_number
 from incentive_env.support.text import number_text
 
 # Where a narrow prior needs panels of its own: every two standard deviations, as tail probabilities.
-_TAILS = special.ndtr(np.arange(-8.0, 1.0, 2.0))
-_NONE: Floats = np.empty(0)
-_MOST_ROUGH_EDGES = 1000
-# A noiseless reward is taken to be measured to within e to this power. That makes an atom's probability comparable
-# with a density, and so much the larger that any prior with an atom there outweighs any without.
-_LOG_RESOLUTION = -100.0
+TAILS = special.ndtr(np.arange(-8.0, 1.0, 2.0))
 # A noiseless arm's average reward differs from its mean by rounding, up to this share of the prior's scale.
 _ROUNDING = 1e-8
 
 
-class Prior(ABC):
+class KnownByText:
+    """Something that its `text` form describes in full, and that is compared by it."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, KnownByText) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+
+class Prior(KnownByText, ABC):
     """A distribution of one arm's mean. Priors are equal when their text forms are.
 
     Attributes:
@@ -34,12 +44,11 @@ class Prior(ABC):
         atoms: The values that have positive probability, in rising order.
     """
 
-    text: str
     mean: float
     std: float
     support: tuple[float, float]
     noise: float | None = None
-    atoms: Floats = _NONE
+    atoms: Floats = np.empty(0)
 
     @property
     def bernoulli(self) -> bool:
@@ -56,7 +65,7 @@ class Prior(ABC):
         return self._updated(int(pulls), float(total)) if pulls else self
 
     def _updated(self, pulls: int, total: float) -> "Prior":
-        return Posterior(self, total, pulls - total)
+        raise InputError(f"the posterior of {self} has no form of its own")
 
     def mesh_edges(self, pulls: int) -> Floats:
         """The panel edges, in log-odds, that its posteriors need up to `pulls` pulls."""
@@ -72,15 +81,6 @@ class Prior(ABC):
 
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         return self.quantile(rng.random(size))
-
-    def __repr__(self) -> str:
-        return self.text
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Prior) and self.text == other.text
-
-    def __hash__(self) -> int:
-        return hash(self.text)
 
 
 class Beta(Prior):
@@ -118,8 +118,8 @@ class Beta(Prior):
         edges = likelihood_edges(pulls, self.alpha, self.beta)
         if self.alpha + self.beta <= max(pulls, 64) / 2:
             return edges
-        below = special.logit(special.betaincinv(self.alpha, self.beta, _TAILS))
-        above = -special.logit(special.betaincinv(self.beta, self.alpha, _TAILS[:-1]))
+        below = special.logit(special.betaincinv(self.alpha, self.beta, TAILS))
+        above = -special.logit(special.betaincinv(self.beta, self.alpha, TAILS[:-1]))
         return np.concatenate([edges, below, above])
 
     def log_weights(self, mesh: Mesh) -> Floats:
@@ -242,136 +242,9 @@ class Discrete(Prior):
         return np.where(abs(x - atom) <= _ROUNDING * abs(atom), np.log(chance), -np.inf)
 
     def mesh_edges(self, pulls: int) -> Floats:
-        return _NONE
+        return np.empty(0)
 
     def log_weights(self, mesh: Mesh) -> Floats:
         logs = np.full(mesh.x.shape, -np.inf)
         logs[mesh.is_atom & np.isin(mesh.x[:, 0], self.atoms)] = np.log(self.probabilities)[:, None] + np.log(WEIGHTS)
         return logs
-
-
-class Continuous(Prior):
-    """A frozen SciPy `distribution` with a density on [0, 1]. Its posteriors come from quadrature."""
-
-    def __init__(self, distribution: Any, text: str) -> None:
-        self.distribution, self.text = distribution, text
-        low, high = map(float, distribution.support())
-        if math.isnan(low):
-            raise InputError("SciPy rejects these parameters")
-        if low < -1e-12 or high > 1 + 1e-12:
-            raise InputError(f"Bernoulli means lie in [0, 1], but this distribution spans [{low:g}, {high:g}]")
-        self.support = (max(low, 0.0), min(high, 1.0))
-        # A jump in the very middle of a panel would go unnoticed, and 1/2 is a likely place for both.
-        self._rough_edges = np.array([0.5])
-        # Halve the panels in which the density jumps or bends, until the rule gets their mass right.
-        while True:
-            mesh = make_mesh([self], 4096)
-            _, mass, found = self._panel_masses(mesh)
-            rough = abs(mass - found) * (mesh.high - mesh.low) > 1e-12
-            if not rough.any() or self._rough_edges.size + rough.sum() > _MOST_ROUGH_EDGES:
-                break
-            self._rough_edges = np.append(self._rough_edges, (mesh.low + mesh.high)[rough] / 2)
-        weights = np.exp(self.log_weights(mesh))
-        self.mean = float((weights * mesh.x).sum())
-        self.std = math.sqrt((weights * (mesh.x - self.mean) ** 2).sum())
-
-    def cdf(self, x: ArrayLike) -> Floats:
-        return np.asarray(self.distribution.cdf(x))
-
-    def quantile(self, q: ArrayLike) -> Floats:
-        return np.asarray(np.clip(self.distribution.ppf(q), *self.support))
-
-    def mesh_edges(self, pulls: int) -> Floats:
-        low, high = self.support
-        # Data from beyond the support presses the posterior against its end, within about 1 / pulls.
-        steps = (high - low) * 4.0 ** -np.arange(1, math.log(max(pulls, 64), 4) + 2)
-        ends = [low + steps if low > 0 else _NONE, high - steps if high < 1 else _NONE]
-        landmarks = [
-            np.array(self.support),
-            self.quantile(_TAILS),
-            self.quantile(1 - _TAILS[:-1]),
-            *ends,
-            self._rough_edges,
-        ]
-        return np.concatenate([likelihood_edges(pulls), special.logit(np.concatenate(landmarks))])
-
-    def log_weights(self, mesh: Mesh) -> Floats:
-        logs, mass, found = self._panel_masses(mesh)
-        # The rule misjudges a panel where the density is infinite, and the CDF knows its true mass.
-        wrong = (abs(mass - found) > 1e-13) & (mass > 0) & (found > 0)
-        logs[wrong] += np.log(mass[wrong] / found[wrong])[:, None]
-        return np.asarray(logs - special.logsumexp(logs))
-
-    def _panel_masses(self, mesh: Mesh) -> tuple[Floats, Floats, Floats]:
-        """The log weights by the density alone, and each panel's mass by the CDF and by those weights."""
-        logs = self.distribution.logpdf(np.clip(mesh.x, 1e-300, 1 - 2**-53))
-        logs = np.where(np.isfinite(logs), logs, -np.inf) + mesh.log_dx
-        mass = np.zeros(len(logs))
-        mass[~mesh.is_atom] = np.diff(self.cdf(mesh.high[~mesh.is_atom][:-1]), prepend=0, append=1)
-        return logs, mass, np.exp(logs).sum(axis=1)
-
-
-class Posterior(Prior):
-    """A `prior` with a density on [0, 1], after some Bernoulli rewards. It stands in where there is no closed form."""
-
-    def __init__(self, prior: Prior, successes: float, failures: float) -> None:
-        if isinstance(prior, Posterior):
-            successes, failures = successes + prior._successes, failures + prior._failures
-            prior = prior._prior
-        self._prior: Prior = prior
-        self._successes: float = finite_number("successes", successes, 0, 1e9)
-        self._failures: float = finite_number("failures", failures, 0, 1e9)
-        self.text = f"posterior({prior.text!r},{number_text(successes)},{number_text(failures)})"
-        self.support = prior.support
-        mesh = make_mesh([self], 2**16 + math.ceil(7 * min(successes + failures, 2**21)))
-        weights = np.exp(self.log_weights(mesh)).ravel()
-        self.mean = float(weights @ mesh.x.ravel())
-        self.std = math.sqrt(weights @ (mesh.x.ravel() - self.mean) ** 2)
-        kept = weights > 1e-18
-        self._ends = np.maximum.accumulate(np.clip(mesh.cells.reshape(2, -1)[:, kept].T.ravel(), *self.support))
-        self._below = np.append(0, weights[kept].cumsum()).repeat(2)[1:-1] / weights[kept].sum()
-
-    def cdf(self, x: ArrayLike) -> Floats:
-        return np.asarray(np.interp(np.asarray(x, float), self._ends, self._below, right=1))
-
-    def quantile(self, q: ArrayLike) -> Floats:
-        return np.asarray(np.interp(np.asarray(q, float), self._below, self._ends))
-
-    def mesh_edges(self, pulls: int) -> Floats:
-        return self._prior.mesh_edges(pulls + math.ceil(self._successes + self._failures))
-
-    def log_weights(self, mesh: Mesh) -> Floats:
-        logs = self._prior.log_weights(mesh) + self._successes * mesh.log_x + self._failures * mesh.log_1mx
-        return np.asarray(logs - special.logsumexp(logs))
-
-
-class Noiseless(Prior):
-    """An arm whose reward is its mean, which is `offset + scale * x` for an x with the distribution of `shape`."""
-
-    noise = 0.0
-
-    def __init__(self, shape: Beta | Normal, text: str, offset: float = 0.0, scale: float = 1.0) -> None:
-        self.shape, self.text, self._offset, self._scale = shape, text, offset, scale
-        self.mean, self.std = offset + scale * shape.mean, scale * shape.std
-        self.support = (offset + scale * shape.support[0], offset + scale * shape.support[1])
-
-    def cdf(self, x: ArrayLike) -> Floats:
-        return self.shape.cdf((np.asarray(x, float) - self._offset) / self._scale)
-
-    def quantile(self, q: ArrayLike) -> Floats:
-        return self._offset + self._scale * self.shape.quantile(q)
-
-    def draw(self, rng: np.random.Generator, size: int) -> Floats:
-        return self._offset + self._scale * self.shape.draw(rng, size)
-
-    def _updated(self, pulls: int, total: float) -> Discrete:
-        return Discrete({total / pulls: 1}, noise=0)
-
-    def excess(self, x: float) -> float:
-        """E[(mu - x)+]."""
-        point = (x - self._offset) / self._scale
-        return self._scale * (self.shape.mean_above(point) - point * (1 - float(self.shape.cdf(point))))
-
-    def log_chance_of(self, x: Floats) -> Floats:
-        log_density = self.shape.log_density((x - self._offset) / self._scale) - math.log(self._scale)
-        return np.minimum(log_density + _LOG_RESOLUTION, 0)

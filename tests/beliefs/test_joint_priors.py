@@ -146,3 +146,17 @@ def test_numbers_are_known_means_with_the_arms_own_rewards():
 def test_bad_forms_name_the_cause(arms, cause):
     with pytest.raises(ie.InputError, match=cause):
         ie.Instance(arms, 10)
+
+
+def test_a_component_that_is_ruled_out_drops_away():
+    beliefs = make_beliefs(ie.Mixture([(0.5, ["discrete({0:0.3,1:0.7})", 1]), (0.5, ["beta(1,1)", 0.2])]), 99)
+    pulls, totals = np.array([[n, 0] for n in range(2, 99)]), np.array([[n // 2, 0.0] for n in range(2, 99)])
+    assert beliefs.mean(pulls, totals) == pytest.approx(
+        make_beliefs(["beta(1,1)", "beta(1,4)"], 99).mean(pulls, totals)
+    )
+
+
+def test_text_forms_nest_without_quotes():
+    quoted = ie.Mixture([(0.5, ["beta(8,2)", "posterior('uniform(0,0.8)',3,1)"]), (0.5, [0.3, 0.4])])
+    text = "mixture([(0.5,[beta(8,2),posterior(uniform(0,0.8),3,1)]),(0.5,[0.3,0.4])])"
+    assert ie.Instance([text], 5) == ie.Instance(quoted, 5)

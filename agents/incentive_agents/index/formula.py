@@ -13,7 +13,8 @@ from incentive_env.beliefs.counts import uniform_types
 from incentive_env.beliefs.families import Families, posterior_variance
 from incentive_env.beliefs.independent import IndependentBeliefs
 from incentive_env.beliefs.interface import Beliefs
-from incentive_env.beliefs.priors import Discrete, Noiseless
+from incentive_env.beliefs.noiseless import Noiseless
+from incentive_env.beliefs.priors import Discrete
 from incentive_env.support.arrays import Floats, Ints, read_only
 from incentive_env.support.kernels import lean_kernel
 

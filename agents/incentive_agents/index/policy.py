@@ -7,7 +7,8 @@ import numpy as np
 from incentive_agents.index.formula import ClosedForm, noiseless_bonus
 from incentive_agents.index.table import bonus_table, states_within
 from incentive_env.beliefs.counts import uniform_types
-from incentive_env.beliefs.priors import Discrete, Noiseless
+from incentive_env.beliefs.noiseless import Noiseless
+from incentive_env.beliefs.priors import Discrete
 from incentive_env.model.instance import Instance
 from incentive_env.policy.history import History
 from incentive_env.policy.interface import ScorePolicy
