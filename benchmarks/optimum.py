@@ -9,12 +9,17 @@ import incentive_env as ie
 from incentive_env.model.scenarios import SCENARIOS
 from incentive_env.optimum import bayes_optimal_regret, least_sample_complexity, optimal_bic
 
+NEWCOMER = SCENARIOS["newcomer"]
+SKEPTICAL = [ie.Bayesian(0.5), ie.Bayesian(0.5, beliefs=["beta(7,4)", "beta(1,1)"])]
+# Instances, each with a budget.
 SOLVED = [
-    SCENARIOS["newcomer"],
-    ie.Instance(SCENARIOS["newcomer"].arms, 200),
-    ie.Instance(SCENARIOS["skeptics"].arms, 100),
-    ie.Instance(SCENARIOS["trio"].arms, 30),
-    ie.Instance(["beta(60,40)", "beta(1,1)"], 100),
+    (NEWCOMER, 0),
+    (NEWCOMER.replace(horizon=200), 0),
+    (SCENARIOS["skeptics"].replace(horizon=100), 0),
+    (SCENARIOS["trio"].replace(horizon=30), 0),
+    (ie.Instance(["beta(28,12)", "beta(1,1)"], 100), 0),
+    (ie.Instance(["beta(28,12)", "beta(1,1)"], 100), 0.001),
+    (NEWCOMER.replace(population=SKEPTICAL), 0),
 ]
 
 
@@ -26,18 +31,16 @@ def index() -> None:
         regret = ie.evaluate("index", instance, method="exact").regret_if_obeyed.mean
         excess.append(regret / bayes_optimal_regret(instance) - 1)
     print(f"above Bayes-optimal on 100 random instances: mean {np.mean(excess):.3%}, worst {max(excess):.3%}")
-    for name in ["newcomer", "trio", "ladder", "incumbent", "skeptics", "equal", "gaussian"]:
-        regret = ie.evaluate("index", name, worlds=40_000, workers=1).regret_if_obeyed
-        print(f"{name}: {regret.mean:.4f} +- {regret.high - regret.mean:.3f}", flush=True)
 
 
 def solver() -> None:
-    optimal_bic(ie.Instance(SOLVED[0].arms, 10))  # Compile first.
-    for instance in SOLVED:
-        start, optimum = time.process_time(), optimal_bic(instance)
+    optimal_bic(NEWCOMER.replace(horizon=10, population=SKEPTICAL))  # Compile first.
+    for instance, budget in SOLVED:
+        start, optimum = time.process_time(), optimal_bic(instance, budget)
         seconds, bayes = time.process_time() - start, bayes_optimal_regret(instance)
         gap = optimum.regret - optimum.lower_bound
-        print(f"{instance}: {bayes:.5f} -> {optimum.regret:.5f}, gap {gap:.0e}, {seconds:.1f} s", flush=True)
+        print(f"{instance}, budget {budget}:")
+        print(f"    {bayes:.5f} -> {optimum.regret:.5f}, gap {gap:.0e}, {seconds:.1f} s", flush=True)
 
 
 def sampling() -> None:

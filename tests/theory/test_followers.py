@@ -139,3 +139,10 @@ def test_an_exact_promise_needs_the_followers_and_is_not_inherited():
     assert InitialSampling().exact
     assert not InitialSampling(lambda history: history.mean.argmax(axis=1)).exact
     assert not Mine().exact
+
+
+def test_a_follower_that_pays_is_obeyed():
+    assert ie.evaluate("bic-thompson(then=uniform)", SHORT).obedience < 1
+    report = ie.evaluate("bic-thompson(then=paid(uniform))", SHORT)
+    assert report.obedience == pytest.approx(1)
+    assert report.paid.mean > 0

@@ -44,7 +44,7 @@ class SampleFirst(Policy):
     schedule: Schedule | None = None
 
     def __init__(self, follower: Policy) -> None:
-        self.follower = follower
+        self.follower, self.pays = follower, follower.pays
         self.exact, self.parallel = type(self).exact and follower.exact, type(self).parallel and follower.parallel
 
     @abstractmethod
