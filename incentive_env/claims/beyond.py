@@ -91,7 +91,8 @@ def noiseless_thresholds(worlds: int = 200_000) -> Finding:
         and shield.low < 1.05 * best.high < greedy.low,
         f"These are the arms of the kremer scenario, {' and '.join(instance.beliefs.texts)}, over 20 rounds. The "
         "thresholds are derived here, by spending all of each round's gain: the second arm has been tried by rounds 2, "
-        f"3 and 4 wherever the first is below {thresholds[1]:g}, {thresholds[2]:.3f} and {thresholds[3]:.3f}. The "
+        f"3 and 4 wherever the first is below {thresholds[1]:g}, {thresholds[2]:.3f} and {thresholds[3]:.3f}. "
+        f"(On a long horizon, where trying it pays for longer, the last is {kremer_thresholds(1000)[3]:.3f}.) The "
         f"shield knows nothing of this form, and its regret is {shield.mean / best.mean:.3f} times the threshold "
         f"policy's. These are means over {worlds:,} worlds, with 95% intervals. The threshold policy's early "
         "margins are exactly zero, which sampling cannot confirm, so the table gives regret if agents obey.",
