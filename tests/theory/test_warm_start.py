@@ -6,6 +6,7 @@ from scipy import special
 
 import incentive_env as ie
 from incentive_env import theory
+from incentive_env.theory.numerics.quadrature import log_total, quadrature
 
 
 def explorable_part(arms):
@@ -55,3 +56,13 @@ def test_quadrature_priors_match_their_conjugate_twins():
 def test_the_theorems_form():
     form = theory.theorem_form(ie.Instance(["beta(2,1)", "beta(1,1)"], 10))
     assert math.exp(form.log) == pytest.approx(144 * math.log(3))
+
+
+def test_many_narrow_priors_share_their_panels_and_keep_their_accuracy():
+    shapes = np.random.default_rng(0).uniform([1, 100], [4, 3000], (40, 2)).round(1)
+    instance = ie.Instance([f"beta({a},{b})" for a, b in shapes], 10)
+    found, x = quadrature(instance.arms), np.linspace(0, 0.3, 30_001)[1::2]
+    below = special.betainc(*shapes.T[..., None], x)
+    assert len(found.x) < 200
+    assert np.exp(log_total(found.log_wins)).sum() == pytest.approx(1, abs=1e-9)
+    assert np.exp(found.log_excess) == pytest.approx((1 - below) @ below.T * 0.3 / x.size, rel=2e-3)

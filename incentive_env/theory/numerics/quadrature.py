@@ -14,14 +14,14 @@ import numpy as np
 from scipy import special
 
 from incentive_env.beliefs.mesh import NODES, PARTIAL, WEIGHTS, make_mesh
-from incentive_env.beliefs.priors import Normal, Prior
+from incentive_env.beliefs.priors import Beta, Normal, Prior
 from incentive_env.support.arrays import Flags, Floats, Ints
 from incentive_env.support.errors import TooLargeError
 
 # Stands for log 0, so that differences of logs stay finite.
 NOTHING = -1e200
 _NEGLIGIBLE, _SLOWLY = 30.0, 4.0
-_MOST_REFINEMENTS = 40
+_MOST_REFINEMENTS, _FEW_PRIORS = 40, 32
 # Panels x different priors.
 _MOST_PANELS = 2_000_000
 
@@ -154,7 +154,7 @@ def _first_edges(priors: tuple[Prior, ...], pulls: int) -> tuple[Edges, list[Flo
     inner, outer = Edges(np.empty(0), np.empty(0)), []
     if len(gaussians) < len(priors):
         atoms = np.unique(np.concatenate([prior.atoms for prior in priors]))
-        edges = np.concatenate([prior.mesh_edges(max(pulls, 256) if prior.bernoulli else pulls) for prior in priors])
+        edges = np.concatenate([_own_edges(prior, pulls, share=len(priors) > _FEW_PRIORS) for prior in priors])
         edges = np.unique(np.append(edges, special.logit(atoms))) if edges.size else edges
         inner = Edges(edges[np.isfinite(edges)], atoms)
     if gaussians:
@@ -165,6 +165,17 @@ def _first_edges(priors: tuple[Prior, ...], pulls: int) -> tuple[Edges, list[Flo
         if len(gaussians) < len(priors):
             outer = [np.union1d(line[line < 0], [-reach, 0]), np.union1d(line[line > 1], [1, 1 + reach])]
     return inner, outer
+
+
+def _own_edges(prior: Prior, pulls: int, share: bool) -> Floats:
+    """A Beta density is smooth, so to `share` its edges with other arms, they may move to nearby round numbers."""
+    edges = prior.mesh_edges(max(pulls, 256) if prior.bernoulli else pulls)
+    if not (share and isinstance(prior, Beta)):
+        return edges
+    edges = np.unique(edges[np.isfinite(edges)])
+    gaps = np.diff(edges)
+    spacing = 2.0 ** np.floor(np.log2(np.maximum(np.append(gaps, 0), np.append(0, gaps)) / 4))
+    return np.asarray(spacing * np.rint(edges / spacing))
 
 
 def _marks(prior: Normal, pulls: int) -> Floats:
