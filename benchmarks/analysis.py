@@ -30,7 +30,7 @@ def seconds(family: str, arms: int) -> float:
 if __name__ == "__main__":
     seconds("uniform", 3)  # Load the libraries first.
     print(
-        "| Priors, all different | 5 arms, worst of five | 50 arms | 500 arms | Exponent of K |\n|---|---|---|---|---|"
+        "| Priors, each drawn at random | 5 arms, worst of five | 50 arms | 500 arms | Exponent of K |\n|---|---|---|---|---|"
     )
     for name in sys.argv[1:] or FAMILIES:
         few, some, many = max(seconds(name, 5) for _ in range(5)), seconds(name, 50), seconds(name, 500)
