@@ -29,9 +29,8 @@ def seconds(family: str, arms: int) -> float:
 
 if __name__ == "__main__":
     seconds("uniform", 3)  # Load the libraries first.
-    print(
-        "| Priors, each drawn at random | 5 arms, worst of five | 50 arms | 500 arms | Exponent of K |\n|---|---|---|---|---|"
-    )
+    print("| Priors, each drawn at random | 5 arms, worst of five | 50 arms | 500 arms | Exponent of K |")
+    print("|---|---|---|---|---|")
     for name in sys.argv[1:] or FAMILIES:
         few, some, many = max(seconds(name, 5) for _ in range(5)), seconds(name, 50), seconds(name, 500)
         print(f"| {name} | {few:.1f} | {some:.1f} | {many:.0f} | {math.log10(many / some):.1f} |", flush=True)
