@@ -15,8 +15,8 @@ from incentive_env.beliefs.interface import Beliefs
 from incentive_env.model.instance import Instance
 from incentive_env.support.arrays import Flags, Floats
 
-# An arm is worth a shift if all better arms are worse than its prior mean in fewer worlds than this.
-_RARE = 0.02
+# An arm is worth a shift if all better arms are worse than its prior mean with a chance between these two.
+_RARE, _OUT_OF_REACH = 0.02, 1e-12
 _STRENGTHS = (0.5, 1.0)
 _FURTHEST = 5.0
 # Quantile functions are slow, so z is rounded to this grid. The error is far below that of the sample.
@@ -30,7 +30,8 @@ class RareStarts:
         self._beliefs, means = beliefs, beliefs.prior_means
         below = np.array([prior.cdf(means) for prior in beliefs.marginals]).T
         below[means <= means[:, None] + tie_tolerance] = 1
-        below = below[explorable & (below.prod(axis=1) < _RARE) & beliefs.independent]
+        chance = below.prod(axis=1)
+        below = below[explorable & (chance < _RARE) & (chance > _OUT_OF_REACH) & beliefs.independent]
         shifts = np.unique(special.ndtri(below).clip(-_FURTHEST, 0), axis=0)
         self._shifts = np.vstack([strength * shifts for strength in _STRENGTHS])
         if len(self._shifts):
