@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import incentive_env as ie
-from incentive_env.theory import least_sample_complexity, optimal_bic
 from incentive_env.policy.interface import prepared
+from incentive_env.theory import least_sample_complexity, optimal_bic
 
 KNIFE_EDGE = "shielded-index(margin=0)"
 REFERENCE = json.loads((Path(__file__).parents[1] / "tests" / "data" / "reference.json").read_text())

@@ -28,6 +28,11 @@ class FittedRound(NamedTuple):
     wanted: Floats  # [K] how often the inner policy wanted each arm where it trails
     comfortable: bool  # whether the inner policy's own gains were three times their buffers
 
+    @property
+    def closed(self) -> Flags:
+        """[K]."""
+        return self.plan.closed if isinstance(self.plan, Correction) else np.zeros(self.wanted.size, bool)
+
 
 class RoundPlanner:
     """Plans the rounds in turn, each starting from the last one's multipliers."""

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from incentive_agents.serving import Server
 from incentive_agents.shield import storage
+from incentive_agents.shield.budget import check_size
 from incentive_agents.shield.constraints import Constraints, default_margin
-from incentive_agents.shield.fitting import check_size, fit_shield
+from incentive_agents.shield.fitting import fit_shield
 from incentive_agents.shield.naming import name_of, policy_named
 from incentive_agents.shield.plan import Plan
 from incentive_agents.shield.play import planned_arms, planned_probabilities
@@ -131,16 +132,18 @@ class Shield(Wrapper, Storable):
         memory, plan = self._memory(history), self.plan.rounds[history.round - 1]
         proposal = drawn_proposal(self.policy, history.with_memory(memory.inner))
         arms = planned_arms(plan, *proposal, history, self._constraints)
-        return np.where(memory.refused, best_arms(history.mean, history.rng), arms) if memory.refused.any() else arms
+        if memory.refused.any():
+            return np.where(memory.refused, best_arms(history.mean, history.rng), arms)
+        return arms
 
     def probabilities(self, history: History) -> Floats:
         """[N, K]. If the inner policy cannot average over its own draws, they are conditional on one call of it."""
         memory, plan = self._memory(history), self.plan.rounds[history.round - 1]
         proposal = averaged_proposal(self.policy, history.with_memory(memory.inner))
         chances = planned_probabilities(plan, proposal, self._constraints.view(history), self._constraints)
-        return (
-            np.where(memory.refused[:, None], best_shares(history.mean), chances) if memory.refused.any() else chances
-        )
+        if memory.refused.any():
+            return np.where(memory.refused[:, None], best_shares(history.mean), chances)
+        return chances
 
     def start(self, worlds: int) -> Any:
         # The inner policy is the caller's object too, and may have played another instance since.

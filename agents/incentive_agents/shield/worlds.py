@@ -3,10 +3,9 @@
 Each offers `begin_round`, which gives the round's cases and what the inner policy proposes in them, and `end_round`.
 """
 
-import math
-
 import numpy as np
 
+from incentive_agents.shield.budget import GROUP
 from incentive_agents.shield.buffer import Buffer
 from incentive_agents.shield.cases import Cases
 from incentive_agents.shield.constraints import Constraints, View
@@ -21,12 +20,6 @@ from incentive_env.policy.interface import Policy
 from incentive_env.simulation.worlds import bytes_per_world, true_means
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.errors import require_memory
-
-# Worlds x arms, summed over the rounds and in one round.
-_CELLS, _CELLS_AT_ONCE = 1e8, 1e6
-# Worlds are simulated, and dropped, in groups of this size.
-_GROUP = 4096
-_MOST_WORLDS, _MOST_IN_ONE_GROUP, _FEWEST_PER_ARM = 131_072, 32_768, 200
 
 
 class ExactStates:
@@ -58,7 +51,7 @@ class SimulatedWorlds:
         self._policy, self._instance, self._constraints = policy, instance, constraints
         self._sampler, self._ratios = WorldSampler(instance), np.empty(worlds)
         self._groups: list[tuple[slice, Rollout]] = []
-        for start in range(0, worlds, step := _GROUP if policy.parallel else worlds):
+        for start in range(0, worlds, step := GROUP if policy.parallel else worlds):
             rows = slice(start, min(start + step, worlds))
             rollout = Rollout(policy, instance, seed, "shield", rows.start, rows.stop)
             true_means(rollout.worlds)[:], self._ratios[rows] = self._sampler.draw(rollout.rng, rows.stop - rows.start)
@@ -93,21 +86,3 @@ class SimulatedWorlds:
             rollout.end_round(
                 rollout.recommendations(probabilities[rows]), responses, np.zeros(self._instance.num_arms)
             )
-
-
-def fewest_worlds(instance: Instance) -> int:
-    return min(max(_GROUP, _FEWEST_PER_ARM * instance.num_arms), 4 * _GROUP)
-
-
-def world_schedule(policy: Policy, instance: Instance) -> Ints:
-    """[T]: the most worlds that each round is fitted on. Constraints bind early, so the number falls as 1 / t.
-
-    A policy that is not `parallel` has one group of worlds, which cannot shrink.
-    """
-    horizon, in_all, fewest = instance.horizon, _CELLS / instance.num_arms, fewest_worlds(instance)
-    if not policy.parallel:
-        return np.full(horizon, max(min(int(in_all / horizon), _MOST_IN_ONE_GROUP), 2 * fewest))
-    most = min(_CELLS_AT_ONCE / instance.num_arms, _MOST_WORLDS)
-    full_rounds = in_all / most / (1 + max(math.log(horizon * most / in_all), 0) * 1.5)
-    worlds = np.maximum(most * np.minimum(full_rounds / np.arange(1, horizon + 1), 1), fewest)
-    return np.asarray(_GROUP * np.ceil(worlds / _GROUP), np.int64)
