@@ -7,6 +7,7 @@ The record has two halves. The audit reads only rounds that were played on trust
 margins of a BIC policy may well turn negative once it is refused. Estimates come from rounds that were played warily.
 """
 
+import math
 from collections import deque
 from typing import NamedTuple
 
@@ -24,13 +25,7 @@ from incentive_env.audit.estimation import (
     least_margin,
 )
 from incentive_env.audit.tally import add_to_tally, sample_size, tally_shape
-from incentive_env.audit.violations import (
-    Audit,
-    add_to_window,
-    close_window,
-    find_violation,
-    proves_violation,
-)
+from incentive_env.audit.violations import Audit, add_to_window, close_window, find_violation, proves_violation
 from incentive_env.support.arrays import Flags, Floats, Ints, Singles
 from incentive_env.support.kernels import lean_kernel
 
@@ -77,9 +72,10 @@ def obeying(arms: int) -> Decision:
     return Decision(np.arange(arms), np.zeros(arms), np.zeros(arms, np.int64))
 
 
-def record_bytes(horizon: int, arms: int, worlds: int) -> int:
-    tallies = 2 * horizon * 8 * int(np.prod(tally_shape(arms)))
-    return (_PARTS + 3) * tallies + 80 * worlds * arms
+def record_bytes(horizon: int, arms: int, memory: int, worlds: int) -> int:
+    """The closed parts, their sum, the open part and the audit's working space; and the window sums."""
+    parts = min(_PARTS, math.ceil(memory / worlds))
+    return (parts + 3) * 2 * horizon * 8 * math.prod(tally_shape(arms)) + 80 * worlds * arms
 
 
 class TrackRecord:

@@ -76,10 +76,10 @@ class RecordAgents(Agents):
         self._in_force = announcement is not None
         self._records: list[TrackRecord] = []
         self._compiled: list[Compiled[kernels.AgentState]] = []
+        payments, no_rounds = 0.0 if self.payments is None else self.payments, (0, self.instance.num_arms)
         for place, agent in self._types.items():
-            payments = 0.0 if self.payments is None else self.payments
             audited = expected = outlook(self.instance, agent, payments)
-            announced = Decision(*(np.empty((0, row.size), row.dtype) for row in self.decision))
+            announced = Decision(np.empty(no_rounds, np.int64), np.empty(no_rounds), np.empty(no_rounds, np.int64))
             if announcement is not None:
                 audited = outlook(self.instance, agent, payments + announcement.excuses[place])
                 announced = announcement.decisions[place]
@@ -97,9 +97,11 @@ class RecordAgents(Agents):
                 record.wipe()
             if self._announcement is not None and not self._in_force:
                 self._start_records(self._announcement)
-        elif any([record.end_episode() for record in self._records]) and self._in_force:  # noqa: C419 (all must run)
-            # The records start again, since they show how the policy fares under responses that are now void.
-            self._start_records(None)
+        else:
+            proofs = [record.end_episode() for record in self._records]
+            if self._in_force and any(proofs):
+                # The records start again, since they show how the policy fares under responses that are now void.
+                self._start_records(None)
         for record in self._records:
             record.begin_episode()
 

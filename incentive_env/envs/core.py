@@ -72,8 +72,9 @@ class Core:
 
         met = instance.replace(population=Trusting()) if obedient else instance
         records = 0 if reward == "priced" else sum(agent.bayesian for agent in met.perspectives)
+        bytes_of_records = records * record_bytes(self.horizon, self.num_arms, self._memory, size)
         require_memory(
-            2 * size * bytes_per_world(self.num_arms) + records * record_bytes(self.horizon, self.num_arms, size),
+            2 * size * bytes_per_world(self.num_arms) + bytes_of_records,
             f"{size:,} worlds of {self.num_arms:,} arms and {self.horizon:,} rounds",
         )
         announcement = None if announce is None else make_announcement(announce, instance)
