@@ -13,11 +13,11 @@ import numpy as np
 from incentive_env.audit.estimation import UNDECIDED, WELL_EVIDENCED
 from incentive_env.audit.tally import COUNT, SUM
 from incentive_env.evaluation.equilibrium import EARLY_ROUNDS, EstimatingAgents, differs, early_worlds, given
+from incentive_env.evaluation.evidence import Evidence
 from incentive_env.evaluation.exact_start import ExactStart
 from incentive_env.evaluation.margin_bands import shifted_least_margins
 from incentive_env.evaluation.outcome import Outcome
-from incentive_env.evaluation.sample import Sample
-from incentive_env.evaluation.sampler import Sampler
+from incentive_env.evaluation.simulator import Simulator
 from incentive_env.support.arrays import Flags, Ints
 
 # In standard errors above zero. An early margin below the first gets more worlds, and stays open if it ends below the
@@ -26,31 +26,31 @@ _CONVINCING, _OPEN, _SUSPICIOUS = 3.0, 2.0, -3.0
 
 
 class Inquiry:
-    """The search for the first `violation`, from the audit's `sample`, whose outcome is `obeyed`.
+    """The search for the first `violation`, from the audit's `evidence`, whose outcome is `obeyed`.
 
-    Further worlds are added to the sample's early rounds. Sets of recommendations are flags of shape [M, T, K].
+    Further worlds are added to the evidence's early rounds. Sets of recommendations are flags of shape [M, T, K].
     """
 
-    def __init__(self, sampler: Sampler, start: ExactStart, sample: Sample, obeyed: Outcome) -> None:
-        self._sampler, self._start, self._sample, self._obeyed = sampler, start, sample, obeyed
-        self._worlds_played, self._outcomes = sampler.worlds, dict[bytes, Outcome]()
+    def __init__(self, simulator: Simulator, start: ExactStart, evidence: Evidence, obeyed: Outcome) -> None:
+        self._simulator, self._start, self._evidence, self._obeyed = simulator, start, evidence, obeyed
+        self._worlds_played, self._outcomes = simulator.worlds, dict[bytes, Outcome]()
         # An arm that is hardly ever recommended cannot move the score, whatever agents make of it.
-        stake = sampler.trial.instance.batch * 4 * sampler.trial.instance.beliefs.prior_stds.max()
+        stake = simulator.trial.instance.batch * 4 * simulator.trial.instance.beliefs.prior_stds.max()
         self._arms_that_matter = stake * obeyed.told.sum(axis=0) > obeyed.half_width[-1] / 2
-        self.violation = start.violation or sampler.first_violation(sample, start.rounds)
+        self.violation = start.violation or simulator.first_violation(evidence, start.rounds)
         #: With no violation: the outcome if the margins that stay open are refused, if that changes the score.
         self.other_outcome: Outcome | None = None
         if self.violation is not None:
             self._extend_exact_start(None)
-        if sampler.thorough and start.violation is None:
+        if simulator.thorough and start.violation is None:
             self._look_closer()
 
     def _look_closer(self) -> None:
-        sampler, doubts = self._sampler, self._doubts()
+        simulator, doubts = self._simulator, self._doubts()
         if not doubts.any():
             return
         # If one more pass is cheaper than the further worlds, first see whether the doubts matter at all.
-        is_cheap = early_worlds(sampler, sampler.trial.instance.horizon) > sampler.worlds
+        is_cheap = early_worlds(simulator, simulator.trial.instance.horizon) > simulator.worlds
         if self.violation is None and is_cheap and self._outcome_of_refusing(doubts) is None:
             return
         self._extend_exact_start(int(_rounds_of(doubts)[-1]))
@@ -66,20 +66,20 @@ class Inquiry:
         start = self._start
         start.extend(rounds)
         if start.violation is not None or self.violation is not None:
-            self.violation = start.violation or self._sampler.first_violation(self._sample, start.rounds)
+            self.violation = start.violation or self._simulator.first_violation(self._evidence, start.rounds)
 
     def _add_worlds(self, unsettled: Callable[[], Flags], effort: float) -> None:
         """Double the worlds until nothing is `unsettled` or the `effort` is spent. The earliest rounds come first."""
-        sampler = self._sampler
+        simulator = self._simulator
         while (rounds := _rounds_of(unsettled())).size:
             last = int(rounds[rounds < rounds[0] + EARLY_ROUNDS][-1])
-            affordable = early_worlds(sampler, last)
-            more = int(min(self._sample.worlds[rounds[0] - 1], effort * affordable))
-            if more < sampler.worlds:
+            affordable = early_worlds(simulator, last)
+            more = int(min(self._evidence.worlds[rounds[0] - 1], effort * affordable))
+            if more < simulator.worlds:
                 return
-            self._sample.add(sampler.play_obeyed(last, more, f"score+after {self._worlds_played}"))
+            self._evidence.add(simulator.play_obeyed(last, more, f"score+after {self._worlds_played}"))
             effort, self._worlds_played = effort - more / affordable, self._worlds_played + more
-            self.violation = sampler.first_violation(self._sample, self._start.rounds) or self.violation
+            self.violation = simulator.first_violation(self._evidence, self._start.rounds) or self.violation
 
     def _doubts(self) -> Flags:
         return self._flagged(self._is_early(), _CONVINCING)
@@ -96,8 +96,8 @@ class Inquiry:
 
     def _is_early(self) -> Flags:
         """An arm's first recommendations, and all rounds for which ten times the worlds can be afforded."""
-        is_early: Flags = given(self._sampler, self._sample).cumsum(axis=1) <= EARLY_ROUNDS
-        is_early[:, : int(early_worlds(self._sampler, 1) / (10 * self._sampler.worlds))] = True
+        is_early: Flags = given(self._simulator, self._evidence).cumsum(axis=1) <= EARLY_ROUNDS
+        is_early[:, : int(early_worlds(self._simulator, 1) / (10 * self._simulator.worlds))] = True
         return is_early
 
     def _flagged(self, is_early: Flags, errors: float) -> Flags:
@@ -109,15 +109,15 @@ class Inquiry:
         Rounds that are decided exactly, and those from the violation on, do not count. Nor does a recommendation
         that was the best arm in every world that got it.
         """
-        sampler, sample = self._sampler, self._sample
-        below = np.zeros((len(sampler.trial.agents), *sample.first_pulls.shape), bool)
-        for place, outlook in sampler.outlooks.items():
-            view = sampler.views.of[place]
-            tallies = sample.tallies_of(view)
+        simulator, evidence = self._simulator, self._evidence
+        below = np.zeros((len(simulator.trial.agents), *evidence.first_pulls.shape), bool)
+        for place, outlook in simulator.outlooks.items():
+            view = simulator.views.of[place]
+            tallies = evidence.tallies_of(view)
             is_short = shifted_least_margins(tallies, -errors) + outlook.tolerance < -outlook.tie_tolerance
             # A standard error from a few worlds cannot convince, in either direction.
             is_few = tallies[:, SUM, :, COUNT] < WELL_EVIDENCED
-            below[place] = np.where(is_few, errors > 0, is_short) & (sample.shortfalls[:, view] > 0)
+            below[place] = np.where(is_few, errors > 0, is_short) & (evidence.shortfalls[:, view] > 0)
         below[:, : self._start.rounds] = False
         if self.violation is not None:
             below[:, self.violation.round - 1 :] = False
@@ -128,26 +128,26 @@ class Inquiry:
         known = self._start.responses()
         if self.violation is not None and self._start.violation is None:
             first_doubt = min([*_rounds_of(self._below(_CONVINCING)), self.violation.round])
-            rows, heard = slice(self._start.rounds, first_doubt - 1), given(self._sampler, self._sample)
-            np.copyto(known[:, rows], self._sampler.obeying[:, None], where=heard[:, rows])
+            rows, heard = slice(self._start.rounds, first_doubt - 1), given(self._simulator, self._evidence)
+            np.copyto(known[:, rows], self._simulator.obeying[:, None], where=heard[:, rows])
         return known
 
     def _outcome_of_refusing(self, refused: Flags) -> Outcome | None:
         """If agents pull the strongest rival on the `refused` recommendations. None if that leaves the score alone."""
         if not refused.any():
             return None
-        sampler, key = self._sampler, refused.tobytes()
+        simulator, key = self._simulator, refused.tobytes()
         if key not in self._outcomes:
             known, first = np.full(refused.shape, UNDECIDED), _rounds_of(refused)[0]
             known[:, : first - 1] = self._obeyed.responses[:, : first - 1]
             for place, played, told in zip(*refused.nonzero(), strict=True):
-                gains = self._sample.tallies[played, sampler.views.of[place], SUM, told, :COUNT].copy()
+                gains = self._evidence.tallies[played, simulator.views.of[place], SUM, told, :COUNT].copy()
                 gains[told] = np.inf
                 known[place, played, told] = gains.argmin()
             # Unshuffled, the worlds that meet no refusal play out as before, which makes the comparison sharp.
-            agents = EstimatingAgents(sampler, known)
-            sample, responses, _ = sampler.play_together(agents, known.shape[1], sampler.worlds, shuffled=False)
-            self._outcomes[key] = sampler.outcome(sample, responses)
+            agents = EstimatingAgents(simulator, known)
+            evidence, responses, _ = simulator.play_together(agents, known.shape[1], simulator.worlds, shuffled=False)
+            self._outcomes[key] = simulator.outcome(evidence, responses)
         return self._outcomes[key] if differs(self._outcomes[key], self._obeyed) else None
 
 

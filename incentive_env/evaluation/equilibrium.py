@@ -17,9 +17,9 @@ from incentive_env.audit.estimation import (
     response_table,
 )
 from incentive_env.audit.tally import COUNT, SUM
+from incentive_env.evaluation.evidence import Evidence
 from incentive_env.evaluation.outcome import Outcome
-from incentive_env.evaluation.sample import Sample
-from incentive_env.evaluation.sampler import Sampler
+from incentive_env.evaluation.simulator import Simulator
 from incentive_env.results.report import Violation
 from incentive_env.support.arrays import Flags, Floats, Ints
 
@@ -34,9 +34,9 @@ _EARLY_WORK = 6000
 _WIDE = 0.08
 
 
-def early_worlds(sampler: Sampler, rounds: int) -> float:
+def early_worlds(simulator: Simulator, rounds: int) -> float:
     """How many worlds of `rounds` rounds that work pays for: a million of 30 rounds by default, up to four arms."""
-    return _EARLY_WORK * sampler.worlds / (rounds * max(sampler.trial.instance.num_arms, 4))
+    return _EARLY_WORK * simulator.worlds / (rounds * max(simulator.trial.instance.num_arms, 4))
 
 
 class EstimatingAgents:
@@ -46,20 +46,20 @@ class EstimatingAgents:
     """
 
     def __init__(
-        self, sampler: Sampler, known: Ints, attitude: Attitude = "measured", violation: Violation | None = None
+        self, simulator: Simulator, known: Ints, attitude: Attitude = "measured", violation: Violation | None = None
     ) -> None:
-        self._sampler, self._known, self._attitude, self._violation = sampler, known, attitude, violation
+        self._simulator, self._known, self._attitude, self._violation = simulator, known, attitude, violation
         self._estimators = {
-            place: make_estimator(outlook, sceptical=True) if attitude == "sceptical" else sampler.estimators[place]
-            for place, outlook in sampler.outlooks.items()
+            place: make_estimator(outlook, sceptical=True) if attitude == "sceptical" else simulator.estimators[place]
+            for place, outlook in simulator.outlooks.items()
         }
         self._trust = {place: full_trust(known.shape[2]) for place in self._estimators}
         self._no_last_episode = np.full(known.shape[2], UNDECIDED)
 
     def __call__(self, played: int, tallies: Floats) -> tuple[Ints, Floats]:
-        responses, violation = self._sampler.obeying.copy(), self._violation
+        responses, violation = self._simulator.obeying.copy(), self._violation
         for place, estimator in self._estimators.items():
-            tally, trust, response = tallies[self._sampler.views.of[place]], self._trust[place], responses[place]
+            tally, trust, response = tallies[self._simulator.views.of[place]], self._trust[place], responses[place]
             if self._attitude != "measured":
                 response[:] = self.table(place, tally[None], played)[0]
                 continue
@@ -71,7 +71,7 @@ class EstimatingAgents:
                 response[arm] = self._known[place, played, arm]
                 if told[arm]:
                     trust.trusted[arm] = response[arm] == arm
-        return responses, self._sampler.payments[played]
+        return responses, self._simulator.payments[played]
 
     def table(self, place: int, tallies: Floats, played: int = 0) -> Ints:
         """One type's responses [R, K] to R tallies, if its attitude is one that never changes."""
@@ -80,63 +80,63 @@ class EstimatingAgents:
         return np.where(known == UNDECIDED, estimated, known)
 
 
-def find_equilibrium(sampler: Sampler, known: Ints, violation: Violation, settled: int) -> list[Outcome]:
+def find_equilibrium(simulator: Simulator, known: Ints, violation: Violation, settled: int) -> list[Outcome]:
     """The outcome with measured agents, and then any that close calls could lead to instead.
 
     Args:
-        sampler: Plays the worlds.
+        simulator: Plays the worlds.
         known: The responses [M, T, K] that are certain, and otherwise `UNDECIDED`.
         violation: The first one.
         settled: The rounds that the exact engine has decided.
     """
-    horizon, worlds = sampler.trial.instance.horizon, sampler.worlds
+    horizon, worlds = simulator.trial.instance.horizon, simulator.worlds
     if settled == horizon:
-        return [sampler.outcome(sampler.play_table(known), known)]
+        return [simulator.outcome(simulator.play_table(known), known)]
     tables = dict.fromkeys(_ATTITUDES, known)
-    passes = _play_each_attitude(sampler, tables, violation, horizon, worlds)
-    outcomes = [sampler.outcome(*played) for played in passes.values()]
+    passes = _play_each_attitude(simulator, tables, violation, horizon, worlds)
+    outcomes = [simulator.outcome(*played) for played in passes.values()]
 
     # Where close calls matter, far more worlds decide the early ones.
     rounds = min(max(violation.round, settled) + EARLY_ROUNDS, horizon)
-    many = int(early_worlds(sampler, rounds) / 2)
+    many = int(early_worlds(simulator, rounds) / 2)
     regrets = [outcome.regret[-1] for outcome in outcomes]
     is_wide = np.ptp(regrets) > max(_WIDE * regrets[0], 2 * outcomes[0].half_width[-1])
-    if sampler.thorough and is_wide and many >= 4 * worlds:
-        early = _play_each_attitude(sampler, tables, violation, rounds, many)
+    if simulator.thorough and is_wide and many >= 4 * worlds:
+        early = _play_each_attitude(simulator, tables, violation, rounds, many)
         for attitude in _ATTITUDES:
-            sample, responses = early.get(attitude, early["measured"])
+            evidence, responses = early.get(attitude, early["measured"])
             tables[attitude] = known.copy()
-            np.copyto(tables[attitude][:, :rounds], responses, where=given(sampler, sample))
-        passes = _play_each_attitude(sampler, tables, violation, horizon, worlds)
-        outcomes = [sampler.outcome(*played) for played in passes.values()]
+            np.copyto(tables[attitude][:, :rounds], responses, where=given(simulator, evidence))
+        passes = _play_each_attitude(simulator, tables, violation, horizon, worlds)
+        outcomes = [simulator.outcome(*played) for played in passes.values()]
     return outcomes
 
 
 def _play_each_attitude(
-    sampler: Sampler, known: dict[Attitude, Ints], violation: Violation, rounds: int, worlds: int
-) -> dict[Attitude, tuple[Sample, Ints]]:
+    simulator: Simulator, known: dict[Attitude, Ints], violation: Violation, rounds: int, worlds: int
+) -> dict[Attitude, tuple[Evidence, Ints]]:
     """An attitude that would have decided everything as the measured agents did is left out."""
-    passes: dict[Attitude, tuple[Sample, Ints]] = {}
+    passes: dict[Attitude, tuple[Evidence, Ints]] = {}
     for attitude in _ATTITUDES:
-        agents = EstimatingAgents(sampler, known[attitude], attitude, violation)
-        if not passes or _disagree(sampler, agents, *passes["measured"]):
-            passes[attitude] = sampler.play_together(agents, rounds, worlds)[:2]
+        agents = EstimatingAgents(simulator, known[attitude], attitude, violation)
+        if not passes or _disagree(simulator, agents, *passes["measured"]):
+            passes[attitude] = simulator.play_together(agents, rounds, worlds)[:2]
     return passes
 
 
-def _disagree(sampler: Sampler, agents: EstimatingAgents, sample: Sample, responses: Ints) -> bool:
-    was_given = given(sampler, sample)
+def _disagree(simulator: Simulator, agents: EstimatingAgents, evidence: Evidence, responses: Ints) -> bool:
+    was_given = given(simulator, evidence)
     return any(
-        (agents.table(place, sample.tallies_of(view)) != responses[place])[was_given[place]].any()
-        for place, view in sampler.views.of.items()
+        (agents.table(place, evidence.tallies_of(view)) != responses[place])[was_given[place]].any()
+        for place, view in simulator.views.of.items()
     )
 
 
-def given(sampler: Sampler, sample: Sample) -> Flags:
+def given(simulator: Simulator, evidence: Evidence) -> Flags:
     """[M, R, K]: whether a Bayesian type has heard the recommendation in any of the worlds that it judges by."""
-    heard = np.zeros((len(sampler.trial.agents), *sample.first_pulls.shape), bool)
-    for place, view in sampler.views.of.items():
-        heard[place] = sample.told(view) > 0
+    heard = np.zeros((len(simulator.trial.agents), *evidence.first_pulls.shape), bool)
+    for place, view in simulator.views.of.items():
+        heard[place] = evidence.told(view) > 0
     return heard
 
 

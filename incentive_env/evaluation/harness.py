@@ -10,7 +10,7 @@ import joblib
 from incentive_env.adapters.registry import make_policy
 from incentive_env.evaluation import exact, sampled
 from incentive_env.evaluation.exact_pass import ExactPass
-from incentive_env.evaluation.sampler import Sampler
+from incentive_env.evaluation.simulator import Simulator
 from incentive_env.evaluation.trial import Trial
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import DEFAULT_SCENARIO, Scenario, load_scenario
@@ -97,8 +97,8 @@ def audit_only(policy: Policy, instance: Instance, worlds: int | None, seed: int
         while exact_pass.violation is None and not exact_pass.finished:
             exact_pass.play(math.inf, exact_pass.played + 1)
         return exact_pass.violation
-    with Sampler(trial, worlds, seed, joblib.cpu_count(), thorough=False) as sampler:
-        return sampler.first_violation(sampler.play_obeyed(instance.horizon, worlds, "check"))
+    with Simulator(trial, worlds, seed, joblib.cpu_count(), thorough=False) as simulator:
+        return simulator.first_violation(simulator.play_obeyed(instance.horizon, worlds, "check"))
 
 
 def check_settings(worlds: int, seed: int, workers: int | None) -> tuple[int, int, int]:

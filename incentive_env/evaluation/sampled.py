@@ -8,11 +8,11 @@ from incentive_env.audit.estimation import response_table
 from incentive_env.audit.violations import resolution
 from incentive_env.evaluation.close_calls import Inquiry
 from incentive_env.evaluation.equilibrium import differs, find_equilibrium, given
+from incentive_env.evaluation.evidence import Evidence, Views
 from incentive_env.evaluation.exact import exact_report
 from incentive_env.evaluation.exact_start import ExactStart
 from incentive_env.evaluation.outcome import Outcome, make_report
-from incentive_env.evaluation.sample import Sample, Views
-from incentive_env.evaluation.sampler import Sampler
+from incentive_env.evaluation.simulator import Simulator
 from incentive_env.evaluation.subsidy import estimate_subsidy, needed_payments
 from incentive_env.evaluation.trial import Trial
 from incentive_env.reporting.report import Report
@@ -40,19 +40,19 @@ def evaluate_sampled(
     if prefer_exact and start.equilibrium is not None and start.rounds == horizon and start.violation is None:
         return exact_report(trial, label, start.equilibrium)
 
-    with Sampler(trial, worlds, seed, workers, thorough) as sampler:
-        sample, obeyed = _audit_pass(sampler)
+    with Simulator(trial, worlds, seed, workers, thorough) as simulator:
+        evidence, obeyed = _audit_pass(simulator)
         least_proved = max(
             (
-                resolution(audit, sample.tallies_of(sampler.views.of[one]), worlds)
-                for one, audit in sampler.audits.items()
+                resolution(audit, evidence.tallies_of(simulator.views.of[one]), worlds)
+                for one, audit in simulator.audits.items()
             ),
             default=0.0,
         )
         violation: Violation | None = None
         outcomes = [obeyed]
         if not trial.pays_as_needed:
-            inquiry = Inquiry(sampler, start, sample, obeyed)
+            inquiry = Inquiry(simulator, start, evidence, obeyed)
             violation = inquiry.violation
             if prefer_exact and start.equilibrium is not None and start.rounds == horizon:
                 if violation is None:
@@ -61,10 +61,10 @@ def evaluate_sampled(
             elif inquiry.other_outcome is not None:
                 outcomes.append(inquiry.other_outcome)
             elif violation is not None:
-                outcomes = find_equilibrium(sampler, inquiry.known_responses(), violation, start.rounds)
+                outcomes = find_equilibrium(simulator, inquiry.known_responses(), violation, start.rounds)
         # Exact rounds before the first violation need no payment, unless fixed payments are what made them BIC.
         unpaid_rounds = 0 if trial.policy.pays else min(start.rounds, violation.round - 1 if violation else horizon)
-        obeyed.subsidy = estimate_subsidy(sampler, sample, unpaid_rounds + 1, trial.policy.pays or bool(violation))
+        obeyed.subsidy = estimate_subsidy(simulator, evidence, unpaid_rounds + 1, trial.policy.pays or bool(violation))
 
     scored, *others = outcomes
     is_open = any(differs(other, scored) for other in others)
@@ -85,29 +85,29 @@ def evaluate_sampled(
     )
 
 
-def _audit_pass(sampler: Sampler) -> tuple[Sample, Outcome]:
+def _audit_pass(simulator: Simulator) -> tuple[Evidence, Outcome]:
     """Every Bayesian type obeys, and the others do as they will."""
-    trial, horizon = sampler.trial, sampler.trial.instance.horizon
+    trial, horizon = simulator.trial, simulator.trial.instance.horizon
     if trial.pays_as_needed and any(agent.informed for agent in trial.agents):
         # Informed agents respond to the payments, which follow from all the worlds' margins.
         def obey_and_pay(played: int, tallies: Floats) -> tuple[Ints, Floats]:
-            return sampler.obeying, needed_payments(sampler, tallies[None])[0]
+            return simulator.obeying, needed_payments(simulator, tallies[None])[0]
 
-        sample = sampler.play_together(obey_and_pay, horizon, sampler.worlds, audited=True, shuffled=False)[0]
+        evidence = simulator.play_together(obey_and_pay, horizon, simulator.worlds, audited=True, shuffled=False)[0]
     else:
-        sample = sampler.play_obeyed(horizon, sampler.worlds)
+        evidence = simulator.play_obeyed(horizon, simulator.worlds)
 
-    responses, heard = np.repeat(sampler.obeying[:, None], horizon, axis=1), given(sampler, sample)
-    outcome = sampler.outcome(
-        sample, responses, needed_payments(sampler, sample.tallies) if trial.pays_as_needed else None
+    responses, heard = np.repeat(simulator.obeying[:, None], horizon, axis=1), given(simulator, evidence)
+    outcome = simulator.outcome(
+        evidence, responses, needed_payments(simulator, evidence.tallies) if trial.pays_as_needed else None
     )
-    for place, estimator in sampler.estimators.items():
+    for place, estimator in simulator.estimators.items():
         # A recommendation that was never given teaches nothing, so the table shows what the priors would decide.
-        by_the_prior = response_table(estimator, sample.tallies_of(sampler.views.of[place]), False)
+        by_the_prior = response_table(estimator, evidence.tallies_of(simulator.views.of[place]), False)
         np.copyto(outcome.responses[place], by_the_prior, where=~heard[place] & (outcome.told == 0))
-    compensation = Interval.of(np.concatenate(sample.world_compensation))
+    compensation = Interval.of(np.concatenate(evidence.world_compensation))
     outcome.compensation = replace(compensation, low=max(compensation.low, 0.0))
-    return sample, outcome
+    return evidence, outcome
 
 
 def _with_exact_start(outcome: Outcome, start: ExactStart) -> Outcome:

@@ -13,9 +13,10 @@ from scipy import special
 from incentive_env.audit.bounds import outlook
 from incentive_env.audit.estimation import least_margins, make_estimator
 from incentive_env.audit.violations import FALSE_ALARM_RATE, find_violation, make_audit
+from incentive_env.evaluation.evidence import Evidence, Views
 from incentive_env.evaluation.outcome import Outcome
+from incentive_env.evaluation.recorder import Recorder
 from incentive_env.evaluation.rollout import Rollout, rollout_spans
-from incentive_env.evaluation.sample import Recorder, Sample, Views
 from incentive_env.evaluation.trial import Trial
 from incentive_env.results.report import Violation
 from incentive_env.simulation.worlds import bytes_per_world
@@ -31,7 +32,7 @@ _Part = tuple[str, tuple[int, int]]
 _LARGE_ROLLOUT = 20_000
 
 
-class Sampler:
+class Simulator:
     """Plays a `trial` in sampled worlds. Parts are always added up in order, so that workers cannot change a sum."""
 
     def __init__(self, trial: Trial, worlds: int, seed: int, workers: int, thorough: bool) -> None:
@@ -48,14 +49,14 @@ class Sampler:
         self.audits = {place: make_audit(one, rate) for place, one in self.outlooks.items()}
         self._pool, self._stopped, self._replays = ThreadPoolExecutor(workers), Event(), count(1)
 
-    def __enter__(self) -> "Sampler":
+    def __enter__(self) -> "Simulator":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopped.set()
         self._pool.shutdown(cancel_futures=True)
 
-    def play_obeyed(self, rounds: int, worlds: int, purpose: str = "score") -> Sample:
+    def play_obeyed(self, rounds: int, worlds: int, purpose: str = "score") -> Evidence:
         """The audit's pass over the first `rounds`. Each `purpose` names other worlds."""
         # Far more worlds than the run's own are played a part at a time, even by a policy that needs them together.
         most = max(self.worlds, _LARGE_ROLLOUT)
@@ -66,57 +67,57 @@ class Sampler:
         ]
         return self._play_apart([self.obeying] * rounds, parts, audited=True, replay=0)
 
-    def play_table(self, responses: Ints) -> Sample:
+    def play_table(self, responses: Ints) -> Evidence:
         """Agents follow the table `responses` [M, T, K]."""
         parts = [("score", span) for span in rollout_spans(self.trial.policy, self.trial.instance, self.worlds)]
         rows = list(np.ascontiguousarray(responses.swapaxes(0, 1)))
         return self._play_apart(rows, parts, audited=False, replay=next(self._replays))
 
-    def _play_apart(self, responses: Sequence[Ints], parts: Sequence[_Part], audited: bool, replay: int) -> Sample:
+    def _play_apart(self, responses: Sequence[Ints], parts: Sequence[_Part], audited: bool, replay: int) -> Evidence:
         """With the responses known, worlds do not affect each other, and each part runs to the end alone."""
         rounds = len(responses)
 
-        def play(part: _Part) -> Sample:
-            sample, recorder = Sample(self.trial, self.views, rounds), self._recorder(*part, audited, replay)
+        def play(part: _Part) -> Evidence:
+            evidence, recorder = Evidence(self.trial, self.views, rounds), self._recorder(*part, audited, replay)
             for played in range(rounds):
                 if self._stopped.is_set():
                     break
-                recorder.recommend(sample, played, played + 1 == rounds)
-                recorder.pull(sample, played, responses[played], self.payments[played])
+                recorder.recommend(evidence, played, played + 1 == rounds)
+                recorder.pull(evidence, played, responses[played], self.payments[played])
                 task.advance()
-            recorder.finish(sample)
-            return sample
+            recorder.finish(evidence)
+            return evidence
 
         with progress("Auditing" if audited else "Replaying", len(parts) * rounds) as task:
-            samples = self._map(play, parts)
-            total: Sample = next(samples)
-            for sample in samples:
-                total.add(sample)
+            pieces = self._map(play, parts)
+            total: Evidence = next(pieces)
+            for evidence in pieces:
+                total.add(evidence)
         return total
 
     def play_together(
         self, rule: ResponseRule, rounds: int, worlds: int, audited: bool = False, shuffled: bool = True
-    ) -> tuple[Sample, Ints, Floats]:
+    ) -> tuple[Evidence, Ints, Floats]:
         """All worlds in lockstep, since each round's agents judge by all of them.
 
-        Returns the sample, the responses [M, rounds, K] and the payments [rounds, K].
+        Returns the evidence, the responses [M, rounds, K] and the payments [rounds, K].
         """
         trial, replay = self.trial, next(self._replays) if shuffled else 0
         size = worlds * len(self.views.truths) * bytes_per_world(trial.instance.num_arms)
         require_memory(size, f"replaying {worlds:,} worlds together")
         spans = rollout_spans(trial.policy, trial.instance, worlds)
-        parts = [(self._recorder("score", span, audited, replay), Sample(trial, self.views, 2)) for span in spans]
-        total, decided = Sample(trial, self.views, rounds), list[tuple[Ints, Floats]]()
+        parts = [(self._recorder("score", span, audited, replay), Evidence(trial, self.views, 2)) for span in spans]
+        total, decided = Evidence(trial, self.views, rounds), list[tuple[Ints, Floats]]()
 
-        def finish_and_begin(part: tuple[Recorder, Sample]) -> Floats:
+        def finish_and_begin(part: tuple[Recorder, Evidence]) -> Floats:
             """One task a round: the last round's pulls in row 0, then this round's recommendations in row 1."""
-            recorder, sample = part
-            sample.flat[:] = 0
+            recorder, evidence = part
+            evidence.flat[:] = 0
             if played:
-                recorder.pull(sample, 0, *decided[-1])
+                recorder.pull(evidence, 0, *decided[-1])
             if played < rounds:
-                recorder.recommend(sample, 1, played + 1 == rounds)
-            return sample.flat
+                recorder.recommend(evidence, 1, played + 1 == rounds)
+            return evidence.flat
 
         with progress("Replaying", rounds) as task:
             for played in range(rounds + 1):
@@ -141,35 +142,35 @@ class Sampler:
         in_threads = self.trial.policy.parallel and min(self._workers, len(parts)) > 1
         return self._pool.map(function, parts) if in_threads else map(function, parts)
 
-    def first_violation(self, sample: Sample, cleared: int = 0) -> Violation | None:
-        """The first that an audited `sample` proves. One within the first `cleared` rounds is a false alarm."""
+    def first_violation(self, evidence: Evidence, cleared: int = 0) -> Violation | None:
+        """The first that the audit's `evidence` proves. One within the first `cleared` rounds is a false alarm."""
         found = []
         for place, audit in self.audits.items():
             view = self.views.of[place]
-            squares = np.add.reduceat(sample.window_squares[:, place], audit.window_edges[:-1])
-            one = find_violation(audit, sample.tallies_of(view), squares, sample.possible[:, view] > 0)
+            squares = np.add.reduceat(evidence.window_squares[:, place], audit.window_edges[:-1])
+            one = find_violation(audit, evidence.tallies_of(view), squares, evidence.possible[:, view] > 0)
             if one is not None and one.last_round > cleared:
                 found.append(replace(one, round=max(one.round, cleared + 1), agent_type=place))
         return min(found, key=lambda one: one.round, default=None)
 
-    def outcome(self, sample: Sample, responses: Ints, payments: Floats | None = None) -> Outcome:
-        """Of a `sample` of every round, in which the types had these `responses` [M, T, K]."""
-        worlds, told, payments = sample.worlds[0], sample.told(), self.payments if payments is None else payments
-        regret = sample.regrets[:, 0] / worlds
-        error = np.sqrt(np.maximum(sample.regrets[:, 1] / worlds - regret**2, 0) / (worlds - 1))
+    def outcome(self, evidence: Evidence, responses: Ints, payments: Floats | None = None) -> Outcome:
+        """Of the `evidence` of every round, in which the types had these `responses` [M, T, K]."""
+        worlds, told, payments = evidence.worlds[0], evidence.told(), self.payments if payments is None else payments
+        regret = evidence.regrets[:, 0] / worlds
+        error = np.sqrt(np.maximum(evidence.regrets[:, 1] / worlds - regret**2, 0) / (worlds - 1))
         followed, responses = told * (responses == np.arange(told.shape[1])), responses.copy()
         least = np.full(told.shape, np.inf)
         for place, agent in enumerate(self.trial.agents):
             if agent.informed:
-                followed[place], responses[place] = told - sample.refused[:, place] / worlds, -1
+                followed[place], responses[place] = told - evidence.refused[:, place] / worlds, -1
             elif agent.bayesian:
-                margins = least_margins(self.estimators[place], sample.tallies_of(self.views.of[place]))
+                margins = least_margins(self.estimators[place], evidence.tallies_of(self.views.of[place]))
                 least = np.minimum(least, margins + agent.tolerance + payments)
-        gain, gain_error = sample.gain()
+        gain, gain_error = evidence.gain()
         return Outcome(
             regret=regret,
             half_width=special.stdtrit(worlds - 1, 0.975) * error,
-            explored=sample.first_pulls.cumsum(axis=0) / worlds,
+            explored=evidence.first_pulls.cumsum(axis=0) / worlds,
             told=told,
             gain=gain,
             gain_error=gain_error,
@@ -177,5 +178,5 @@ class Sampler:
             followed=followed,
             least_margin=least,
             payments=payments,
-            world_regret=np.concatenate(sample.world_regret),
+            world_regret=np.concatenate(evidence.world_regret),
         )
