@@ -27,6 +27,9 @@ _NEGLIGIBLE = -40.0
 # Up to this many points, it is quicker to visit them all than to search among them.
 _FEW_POINTS = 32
 
+# The posterior mean and variance; then m and p, where the evidence is m e^p.
+Moments = tuple[float, float, float, float]
+
 
 class Ladder(NamedTuple):
     """Rung r is columns `spans[2 r]` to `spans[2 r + 1]` of `grid`."""
@@ -110,7 +113,7 @@ def relative_weight(grid: Floats, point: int, successes: float, failures: float,
 
 
 @vector_kernel
-def _moments(grid: Floats, start: int, stop: int, successes: float, failures: float) -> tuple[float, float, float]:
+def _moments(grid: Floats, start: int, stop: int, successes: float, failures: float) -> Moments:
     peak, mode = peak_log_weight(grid, start, stop, successes, failures)
     mass = first = second = 0.0
     for point in range(start, stop):
@@ -118,12 +121,11 @@ def _moments(grid: Floats, start: int, stop: int, successes: float, failures: fl
         mass += weight
         first += weight * offset
         second += weight * offset * offset
-    return mode + first / mass, max(second / mass - (first / mass) ** 2, 0.0), peak + math.log(mass)
+    return mode + first / mass, max(second / mass - (first / mass) ** 2, 0.0), mass, peak
 
 
 @kernel
-def grid_moments(grid: Floats, spans: Floats, successes: float, failures: float) -> tuple[float, float, float]:
-    """The posterior mean and variance, and the log evidence."""
+def grid_moments(grid: Floats, spans: Floats, successes: float, failures: float) -> Moments:
     start, stop = _window(grid, spans, successes, failures)
     return _moments(grid, start, stop, successes, failures)
 
@@ -133,7 +135,8 @@ def grid_log_evidence(grid: Floats, spans: Floats, pulls: Ints, totals: Floats) 
     """In each of N states."""
     logs = np.empty(pulls.size)
     for state in range(pulls.size):
-        logs[state] = grid_moments(grid, spans, totals[state], pulls[state] - totals[state])[2]
+        _, _, mass, peak = grid_moments(grid, spans, totals[state], pulls[state] - totals[state])
+        logs[state] = peak + math.log(mass)
     return logs
 
 

@@ -1,4 +1,4 @@
-"""Draws from the posteriors of priors on a grid."""
+"""Quick draws and quantiles for priors on a grid."""
 
 import math
 from typing import NamedTuple
@@ -7,13 +7,12 @@ import numpy as np
 from scipy import special
 
 from incentive_env.beliefs.grid import X, fill_cdf, peak_log_weight, quantile_from, relative_weight
-from incentive_env.beliefs.sampler import normal_at
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.kernels import kernel, lean_kernel
 from incentive_env.support.streams import uniform_at
 
-# Draws interpolate between a state's quantiles at the normal scores -3, -2.875, ..., 3.
-_FURTHEST, _KNOTS_PER_UNIT = 3, 8
+# A state's quantiles are kept at the normal scores -4, -3.875, ..., 4.
+_FURTHEST, _KNOTS_PER_UNIT = 4, 8
 _KNOT_LEVELS = special.ndtr(np.linspace(-_FURTHEST, _FURTHEST, 2 * _FURTHEST * _KNOTS_PER_UNIT + 1))
 # A stretch between knots is regular if it is at most this share of the three around it, itself included.
 _REGULAR = 0.36
@@ -34,17 +33,17 @@ class KnotCache(NamedTuple):
 
 
 @kernel
-def density_draws(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, cache: KnotCache, key: np.uint64) -> Floats:
-    """One draw from a density's posterior in each of N states: the quantile at the level of a normal score.
+def quantiles_at_scores(
+    grid: Floats, spans: Floats, pulls: Ints, totals: Floats, scores: Floats, cache: KnotCache
+) -> Floats:
+    """For a density, in each of N states: the posterior's quantile at the level of a normal score.
 
     Between knots that is nearly linear in the score. It is worked out in full beyond the knots, and in a stretch that
-    is much longer than its neighbours, which may span a gap in the prior.
+    is much longer than its neighbours, which may span a gap in the prior. Random scores give draws.
     """
-    draws, cdf, knots = np.empty(pulls.size), np.empty(grid.shape[1]), cache.knots
+    quantiles, cdf, knots = np.empty(pulls.size), np.empty(grid.shape[1]), cache.knots
     for state in range(pulls.size):
-        draws[state] = normal_at(key, state)
-    for state in range(pulls.size):
-        count, successes, score = float(pulls[state]), totals[state], draws[state]
+        count, successes, score = float(pulls[state]), totals[state], scores[state]
         slot = np.uint64(pulls[state] * _STRIDE + int(successes)) & np.uint64(len(knots) - 1)
         if cache.states[slot, 0] != count or cache.states[slot, 1] != successes:
             cache.states[slot, 0], cache.states[slot, 1] = count, successes
@@ -56,11 +55,11 @@ def density_draws(grid: Floats, spans: Floats, pulls: Ints, totals: Floats, cach
             knot = int(place)
             stretch = knots[slot, knot + 1] - knots[slot, knot]
             if stretch <= _REGULAR * (knots[slot, knot + 2] - knots[slot, knot - 1]):
-                draws[state] = knots[slot, knot] + (place - knot) * stretch
+                quantiles[state] = knots[slot, knot] + (place - knot) * stretch
                 continue
         start = fill_cdf(grid, spans, successes, count - successes, cdf)[0]
-        draws[state] = quantile_from(grid, cdf, start, start, math.erfc(-score / math.sqrt(2)) / 2)[0]
-    return draws
+        quantiles[state] = quantile_from(grid, cdf, start, start, math.erfc(-score / math.sqrt(2)) / 2)[0]
+    return quantiles
 
 
 @lean_kernel

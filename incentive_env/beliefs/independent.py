@@ -104,7 +104,7 @@ class IndependentBeliefs(Beliefs):
         """For a Bernoulli arm with a discrete prior, in N states [N]: each atom's posterior probability, [N, atoms]."""
         family = self._single_arm(arm)
         assert isinstance(family, GridPosteriors)
-        return family.weights(pulls, totals)
+        return family.atom_probabilities(pulls, totals)
 
     def _single_arm(self, arm: int) -> FamilyPosteriors:
         if arm not in self._single_arms:

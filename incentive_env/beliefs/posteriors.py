@@ -4,7 +4,7 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
@@ -162,16 +162,19 @@ class GridPosteriors(FamilyPosteriors):
         return function(*self._ladder, *uniform_types(pulls.ravel(), totals.ravel()), *flat).reshape(pulls.shape)
 
     def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
+        if not self._prior.atoms.size:
+            return self._at_scores(pulls, totals, draw_normals(pulls.shape, rng))
         counts = uniform_types(pulls.ravel(), totals.ravel())
-        if self._prior.atoms.size:
-            return grid_draws.atom_draws(self._ladder.grid, *counts, new_key(rng)).reshape(pulls.shape)
+        return grid_draws.atom_draws(self._ladder.grid, *counts, new_key(rng)).reshape(pulls.shape)
+
+    def _at_scores(self, pulls: Ints, totals: Floats, scores: Floats) -> Floats:
         if not hasattr(self._per_thread, "cache"):
             self._per_thread.cache = grid_draws.KnotCache.empty(self._slots)
-        return grid_draws.density_draws(*self._ladder, *counts, self._per_thread.cache, new_key(rng)).reshape(
-            pulls.shape
+        return self._by_state(
+            partial(grid_draws.quantiles_at_scores, cache=self._per_thread.cache), pulls, totals, scores
         )
 
-    def weights(self, pulls: Ints, totals: Floats) -> Floats:
+    def atom_probabilities(self, pulls: Ints, totals: Floats) -> Floats:
         """For a discrete prior and N states of one arm: each atom's posterior probability, [N, atoms]."""
         return grid_draws.atom_probabilities(self._ladder.grid, *uniform_types(pulls, totals))
 
@@ -179,6 +182,8 @@ class GridPosteriors(FamilyPosteriors):
         def invert(pulls: Ints, totals: Floats) -> Floats:
             return self._by_state(grid.grid_quantiles, pulls, totals, q)
 
+        if not self._prior.atoms.size:
+            return self._at_scores(pulls, totals, special.ndtri(q))
         return invert(pulls, totals) if q.ndim else per_distinct_state(invert, pulls, totals)
 
     def cdf(self, pulls: Ints, totals: Floats, x: Floats) -> Floats:

@@ -50,7 +50,7 @@ def test_a_kernel_is_recompiled_when_a_module_that_it_uses_changes(tmp_path):
     package.mkdir()
     header = "from incentive_env.support.kernels import kernel\n"
     (package / "__init__.py").touch()
-    (package / "middle.py").write_text("from incentive_sample.inner import inner\n")
+    (package / "middle.py").write_text("from incentive_sample.inner import (\n    inner,\n)\n")
     (package / "outer.py").write_text(
         header + "from incentive_sample.middle import inner\n@kernel\ndef outer():\n    return inner()\n"
     )

@@ -46,9 +46,11 @@ def test_the_best_arm_by_quadrature_after_many_pulls():
     assert np.append(*found) == pytest.approx(np.append(*expected), abs=1e-3)
 
 
-def test_draws_avoid_a_gap_in_the_prior():
+def test_draws_and_quantiles_avoid_a_gap_in_the_prior():
     histogram = stats.rv_histogram(([1, 0, 3], [0.1, 0.3, 0.5, 0.7]), density=False)
-    draws = make_beliefs([histogram()], 9).sample(np.array([[0]]), np.array([[0.0]]), np.random.default_rng(0), 20_000)
+    beliefs, nothing, levels = make_beliefs([histogram()], 9), np.zeros((4, 1), int), [[0], [0.24], [0.26], [1]]
+    assert beliefs.quantile(nothing, 1.0 * nothing, levels) == pytest.approx(histogram.ppf(levels), abs=1e-3)
+    draws = beliefs.sample(nothing, 1.0 * nothing, np.random.default_rng(0), 5000)
     assert not ((draws > 0.3001) & (draws < 0.4999)).any()
     assert stats.kstest(draws.ravel(), histogram.cdf).pvalue > 1e-4
 
