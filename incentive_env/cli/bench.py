@@ -117,7 +117,7 @@ def _policies(args: argparse.Namespace, instance: "Instance") -> dict[str, str]:
     from incentive_env.envs.sb3_factory import require_rl
     from incentive_env.optimum import is_quick
 
-    rows = {}
+    rows: dict[str, str] = {}
     if args.rl:
         require_rl()
         rows |= LEARNERS

@@ -20,7 +20,7 @@ from incentive_env.results.report import (
     Setting,
     Violation,
 )
-from incentive_env.support.errors import require_memory
+from incentive_env.support.errors import finite_number, require_memory
 from incentive_env.support.stored import RELEASE, Document, FileFormat
 
 RESULTS_FILE = "results.json"
@@ -96,7 +96,7 @@ def _plain(value: Any) -> object:
 
 def _report(fields: Document) -> ReportData:
     readers: dict[str, Any] = {
-        **dict.fromkeys(["regret", "regret_if_obeyed", "subsidy", "compensation", "paid"], lambda x: Interval(**x)),
+        **dict.fromkeys(["regret", "regret_if_obeyed", "subsidy", "compensation", "paid"], _interval),
         **dict.fromkeys(["response", "responses", "world_regret"], _unpack),
         **dict.fromkeys(["notes", "obedience_by_type"], tuple),
         "setting": Setting.from_dict,
@@ -105,6 +105,10 @@ def _report(fields: Document) -> ReportData:
     }
     rebuilt = {name: read(fields[name]) for name, read in readers.items() if fields.get(name) is not None}
     return ReportData(**fields | rebuilt)
+
+
+def _interval(fields: Document) -> Interval:
+    return Interval(**{name: finite_number(f"a score's {name}", value) for name, value in fields.items()})
 
 
 def _pack(array: NDArray[Any]) -> dict[str, Any]:

@@ -84,6 +84,7 @@ def test_version_2_opens():
         (lambda text: text[:900], "damaged"),
         (lambda text: text.replace('"data": "', '"data": "AAAA'), "damaged"),
         (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "upgrade"),
+        (lambda text: text.replace('"low": ', '"low": NaN, "x": '), "low must be a finite number"),
         (lambda text: "[1, 2]", "not a results file"),
     ],
 )

@@ -7,6 +7,7 @@ from incentive_env.support import progress
 
 @pytest.fixture
 def impatient(monkeypatch):
+    monkeypatch.delenv("INCENTIVE_ENV_PROGRESS", raising=False)
     for name in ("BAR_AFTER", "BAR_EVERY", "LINE_AFTER", "LINE_EVERY"):
         monkeypatch.setattr(progress, name, 0.005)
 
