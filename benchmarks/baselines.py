@@ -1,6 +1,6 @@
 """Bandit loops as a skilled user would write them, with no audit. Each returns the mean regret.
 
-All but `linear_loop` have equal priors. They play Thompson sampling unless their names say otherwise.
+All but the linear bandits have equal priors. They play Thompson sampling unless their names say otherwise.
 """
 
 import ctypes
@@ -118,8 +118,24 @@ def bayes_ucb_loop(arms: int, horizon: int, worlds: int, rng: np.random.Generato
 def linear_loop(
     features: np.ndarray, mean: np.ndarray, cov: np.ndarray, horizon: int, worlds: int, rng: np.random.Generator
 ) -> float:
-    """NumPy, vectorised over worlds, with unit noise. A rank-one update of a square root of the covariance spares
-    each round a factorisation."""
+    """NumPy, vectorised over worlds, with unit noise. It factorises the posterior's precision in each round."""
+    precision, rows = np.tile(np.linalg.inv(cov), (worlds, 1, 1)), np.arange(worlds)
+    means = rng.multivariate_normal(mean, cov, worlds) @ features.T
+    weighted, earned = precision @ mean, 0.0
+    for _ in range(horizon):
+        noise = np.einsum("nij,nj->ni", np.linalg.cholesky(precision), rng.standard_normal(weighted.shape))
+        chosen = (np.linalg.solve(precision, (weighted + noise)[:, :, None])[:, :, 0] @ features.T).argmax(axis=1)
+        x, expected = features[chosen], means[rows, chosen]
+        precision += np.einsum("ni,nj->nij", x, x)
+        weighted += x * (expected + rng.standard_normal(worlds))[:, None]
+        earned += expected.mean()
+    return float(horizon * means.max(axis=1).mean() - earned)
+
+
+def rank_one_loop(
+    features: np.ndarray, mean: np.ndarray, cov: np.ndarray, horizon: int, worlds: int, rng: np.random.Generator
+) -> float:
+    """The same with no factorisation: each pull makes a rank-one update of a square root of the covariance."""
     root, rows = np.tile(np.linalg.cholesky(cov), (worlds, 1, 1)), np.arange(worlds)
     means = (mean + rng.standard_normal((worlds, len(mean))) @ root[0].T) @ features.T
     estimate, earned = np.tile(mean, (worlds, 1)), 0.0

@@ -20,11 +20,13 @@ from baselines import (
     numba_loop,
     numpy_loop,
     pymab_run,
+    rank_one_loop,
     ucb_loop,
 )
 
 import incentive_env as ie
 from incentive_env.evaluation.harness import audit_only
+from incentive_env.policy.interface import prepared
 
 ID = "IncentivizedBandit-v0"
 #: Does some work, and returns how many pulls or steps that was.
@@ -97,15 +99,16 @@ def linear() -> Iterator[Race]:
     instance = ie.load_scenario("linear")
     prior = instance.arms
 
-    def peer() -> int:
-        linear_loop(prior.features, prior.mean, prior.cov, instance.horizon, 4096, np.random.default_rng(0))
+    def peer(loop: Callable[..., float]) -> int:
+        loop(prior.features, prior.mean, prior.cov, instance.horizon, 4096, np.random.default_rng(0))
         return instance.horizon * 4096
 
     def audited() -> int:
-        audit_only(ie.make_policy("thompson"), instance, 20_000, 0)
-        return instance.horizon * 20_000
+        audit_only(prepared(ie.make_policy("thompson"), instance), instance, 8192, 0)
+        return instance.horizon * 8192
 
-    yield "Thompson sampling on `linear`, audit included", audited, {"NumPy loop": peer}
+    peers = {"NumPy loop, Cholesky": partial(peer, linear_loop), "NumPy loop, rank-one": partial(peer, rank_one_loop)}
+    yield "the audit's pass, Thompson sampling on `linear`", audited, peers
 
 
 def step_vector(env: gym.vector.VectorEnv[Any, Any, Any]) -> int:
@@ -192,7 +195,7 @@ def sampler() -> Iterator[Race]:
     )
 
 
-def best_speeds(jobs: list[Job], clock: Callable[[], float], repeats: int = 3) -> list[float]:
+def best_speeds(jobs: list[Job], clock: Callable[[], float], repeats: int = 2) -> list[float]:
     speeds = np.zeros((repeats + 1, len(jobs)))
     for repeat, place in np.ndindex(speeds.shape):
         start = clock()
