@@ -51,7 +51,7 @@ class Trust(NamedTuple):
     """What agents carry from round to round within an episode."""
 
     trusted: Flags  # [K]
-    close_calls: Ints  # [K, K] how often in a row, when told a, they have nearly left the favourite for b
+    close_calls: Ints  # [K] how often they have nearly followed each recommendation, since they last did
     expected: Floats  # [K] working space for the values of the arms
 
 
@@ -81,7 +81,7 @@ def _as_students_t(errors: float) -> Floats:
 
 
 def full_trust(arms: int) -> Trust:
-    return Trust(np.ones(arms, bool), np.zeros((arms, arms), np.int64), np.empty(arms))
+    return Trust(np.ones(arms, bool), np.zeros(arms, np.int64), np.empty(arms))
 
 
 @lean_kernel
@@ -112,13 +112,9 @@ def estimate_response(
         become_wary(estimator, trust, played)
     for told in range(response.size):
         if response[told] == told:
-            trust.trusted[told], trust.close_calls[told, told] = True, 0
-        elif sample_size(tally, told) >= WELL_EVIDENCED:
-            for arm in range(response.size):
-                if arm == response[told]:
-                    trust.close_calls[told, arm] = 0
-                elif _lead(estimator, played, tally, told, arm) > -_CLOSE_CALL:
-                    trust.close_calls[told, arm] += 1
+            trust.trusted[told], trust.close_calls[told] = True, 0
+        elif sample_size(tally, told) >= WELL_EVIDENCED and _lead(estimator, played, tally, told, told) > -_CLOSE_CALL:
+            trust.close_calls[told] += 1
 
 
 def response_table(estimator: Estimator, tallies: Floats, wary: bool, played: int = 0) -> Ints:
@@ -185,7 +181,7 @@ def _is_credible(
     bar = _threshold(estimator.errors_to_leave, tally, told)
     if size >= WELL_EVIDENCED:
         # So a margin that is crossing zero is followed soon, while one that lingers just below it gets few chances.
-        bar = min(bar, estimator.first_bar + _RISE_PER_CLOSE_CALL * trust.close_calls[told, arm])
+        bar = min(bar, estimator.first_bar + (_RISE_PER_CLOSE_CALL * trust.close_calls[told] if arm == told else 0.0))
         if arm == last_choice:
             # The last episode's choice stands until the evidence against it is convincing, so that it cannot flicker.
             bar -= _CONVINCING

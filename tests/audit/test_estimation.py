@@ -84,3 +84,13 @@ def test_the_last_episodes_choice_stands(estimator, leading_by):
 def test_sceptical_agents_want_five_standard_errors(make_outlook, leading_by):
     sceptical = make_estimator(make_outlook([0.6, 0.5], rounds=2), sceptical=True)
     assert response_table(sceptical, np.array([leading_by(4.5), leading_by(5.5)]), wary=True)[:, 1].tolist() == [0, 1]
+
+
+def test_close_calls_do_not_raise_the_bar_for_a_third_arm(make_outlook, tally_of):
+    estimator, noise = make_estimator(make_outlook([0.6, 0.5, 0.2])), 0.1 * np.resize([1, -1], 400)
+    trust, response, choices = wary_trust(estimator), np.empty(3, np.int64), []
+    for lead in (0, 0, 0, 0.005):  # The standard error is 0.005.
+        tally = tally_of(np.column_stack([0.5 - lead - noise, np.full((400, 2), [0.5, 0.2])]), told=2)
+        estimate_response(estimator, trust, 0, tally, 1000.0, np.full(3, UNDECIDED), response)
+        choices.append(response[2])
+    assert choices == [0, 0, 0, 1]
