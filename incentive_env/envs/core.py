@@ -75,7 +75,7 @@ class Core:
         bytes_of_records = records * record_bytes(self.horizon, self.num_arms, self._memory, size)
         require_memory(
             2 * size * bytes_per_world(self.num_arms) + bytes_of_records,
-            f"{size:,} worlds of {self.num_arms:,} arms and {self.horizon:,} rounds",
+            f"an environment of {self.num_arms:,} arms and {self.horizon:,} rounds, with num_envs={size:,},",
         )
         announcement = None if announce is None else make_announcement(announce, instance)
         self.priced = PricedAgents(instance) if reward == "priced" else None

@@ -1,5 +1,7 @@
 """One world, as text or as a picture: the posteriors, and the arms last told and pulled."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,7 @@ from incentive_env.support.arrays import Floats
 from incentive_env.support.printable import printable
 
 _BAR = 30
+_TALLEST = 100
 _LEVELS = (np.arange(2000) + 0.5) / 2000
 
 
@@ -30,8 +33,10 @@ def as_image(history: History, world: int) -> NDArray[np.uint8]:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(6.4, 4), dpi=100)
-    axes, canvas = figure.add_axes((0.18, 0.12, 0.79, 0.78)), FigureCanvasAgg(figure)
+    # In inches. Past ten arms it grows, so that each keeps room for its caption.
+    height = min(max(4, 1 + math.ceil(0.3 * history.instance.num_arms)), _TALLEST)
+    figure = Figure(figsize=(6.4, height), dpi=100)
+    axes, canvas = figure.add_axes((0.18, 0.48 / height, 0.79, 1 - 0.88 / height)), FigureCanvasAgg(figure)
     edges, quantiles = np.linspace(*_span(history), 81), _quantiles(history, world, _LEVELS)
     for arm in range(history.instance.num_arms):
         mass = np.histogram(quantiles[:, arm], edges)[0]
@@ -39,11 +44,11 @@ def as_image(history: History, world: int) -> NDArray[np.uint8]:
         colour = "tab:green" if told and pulled else "tab:red" if told else "tab:blue" if pulled else "0.65"
         axes.stairs(0.75 * mass / max(mass.max(), 1) - arm, edges, baseline=-arm, fill=True, color=colour)
         axes.plot(history.mean[world, arm], -arm, "k^")
-        axes.text(edges[1], 0.8 - arm, _caption(history, world, arm), size=9)
+        axes.text(edges[1], 0.95 - arm, _caption(history, world, arm), size=9, va="top")
     names = [printable(name) for name in history.instance.names]
     axes.set_yticks(0.4 - np.arange(len(names)), names, parse_math=False)
     axes.set(xlim=edges[[0, -1]], ylim=(0.9 - len(names), 1), xlabel="posterior of the arm's mean")
-    figure.suptitle(_headline(history, world), size=10, parse_math=False)
+    figure.suptitle(_headline(history, world), y=1 - 0.08 / height, size=10, parse_math=False)
     canvas.draw()  # type: ignore[no-untyped-call]
     return np.array(canvas.buffer_rgba())[:, :, :3].copy()  # type: ignore[no-untyped-call]
 
