@@ -61,10 +61,8 @@ class Sampler(ABC):
         """[N, count]: m given the first `depth` rewards, or the prior mean while some of them are missing."""
         means = np.empty((len(history), count))
         for rank, prior in enumerate(self.ranking.priors[:count]):
-            known = history.pulls[:, self.arms[rank]] >= self.depth
-            means[:, rank] = np.where(
-                known, mean_after(prior, self.depth, self._totals(history, memory, rank)), prior.mean
-            )
+            known, totals = history.pulls[:, self.arms[rank]] >= self.depth, self._totals(history, memory, rank)
+            means[:, rank] = np.where(known, mean_after(prior, self.depth, totals), prior.mean)
         return means
 
     def _totals(self, history: History, memory: Floats, rank: int) -> Floats:

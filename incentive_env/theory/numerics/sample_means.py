@@ -81,6 +81,7 @@ def _posteriors(prior: Prior, depth: int) -> tuple[Floats, Floats]:
     return beliefs.mean(*counts)[:, 0], np.append(0, np.cumsum(np.log(wins[:-1] / losses[1:])))
 
 
+@lru_cache(maxsize=64)
 def _beliefs(prior: Prior, depth: int) -> Beliefs:
     return make_beliefs([prior], depth)
 
