@@ -39,6 +39,12 @@ def evaluated(policy: object, instance: ie.Instance, worlds: int, workers: int =
     return instance.horizon * worlds
 
 
+def audited(policy: ie.Policy, instance: ie.Instance, worlds: int) -> int:
+    """The audit's one pass, with none of the replays that a violation or a close call leads to."""
+    audit_only(prepared(policy, instance), instance, worlds, 0)
+    return instance.horizon * worlds
+
+
 def equal_arms(arms: int, prior: str = "beta(1,1)") -> ie.Instance:
     return ie.Instance([prior] * arms, 1000)
 
@@ -84,7 +90,6 @@ def policies() -> Iterator[Race]:
         "bayes-ucb": (bayes_ucb_loop, 100),
     }
     for arms in (2, 10):
-        floor = partial(evaluated, Constant(), equal_arms(arms), 20_000)
         for policy, (loop, size) in loops.items():
             ours, peer = (
                 partial(evaluated, policy, equal_arms(arms), 20_000),
@@ -92,7 +97,8 @@ def policies() -> Iterator[Race]:
             )
             yield f"evaluate, `{policy}`, K = {arms}", ours, {"Numba loop": peer}
         peer = partial(peer_loop, loops["greedy"][0], arms, 20_000 // arms)
-        yield f"the floor: a constant policy, K = {arms}", floor, {"Numba loop of greedy": peer}
+        floor = partial(audited, Constant(), equal_arms(arms), 20_000)
+        yield f"the floor: one pass of a constant policy, K = {arms}", floor, {"Numba loop of greedy": peer}
 
 
 def linear() -> Iterator[Race]:
@@ -103,12 +109,12 @@ def linear() -> Iterator[Race]:
         loop(prior.features, prior.mean, prior.cov, instance.horizon, 4096, np.random.default_rng(0))
         return instance.horizon * 4096
 
-    def audited() -> int:
-        audit_only(prepared(ie.make_policy("thompson"), instance), instance, 8192, 0)
-        return instance.horizon * 8192
-
     peers = {"NumPy loop, Cholesky": partial(peer, linear_loop), "NumPy loop, rank-one": partial(peer, rank_one_loop)}
-    yield "the audit's pass, Thompson sampling on `linear`", audited, peers
+    yield (
+        "the audit's pass, Thompson sampling on `linear`",
+        partial(audited, ie.make_policy("thompson"), instance, 8192),
+        peers,
+    )
 
 
 def step_vector(env: gym.vector.VectorEnv[Any, Any, Any]) -> int:
@@ -203,6 +209,10 @@ def best_speeds(jobs: list[Job], clock: Callable[[], float], repeats: int = 2) -
     return [float(speed) for speed in speeds[1:].max(axis=0)]
 
 
+def millions(speed: float) -> str:
+    return f"{float(f'{speed / 1e6:.3g}'):,g}M"
+
+
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (harness, families, policies, linear, envs, ppo, cores, sampler)}
     print("| Work | Ours, per second | Peer | Its speed | Ratio |\n|---|---|---|---|---|")
@@ -212,4 +222,4 @@ if __name__ == "__main__":
                 [job, *peers.values()], time.perf_counter if part == "cores" else time.process_time
             )
             for peer, speed in zip(peers, others, strict=True):
-                print(f"| {work} | {own / 1e6:.3g}M | {peer} | {speed / 1e6:.3g}M | {own / speed:.2f} |", flush=True)
+                print(f"| {work} | {millions(own)} | {peer} | {millions(speed)} | {own / speed:.2f} |", flush=True)

@@ -16,7 +16,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from incentive_env.beliefs.vector_math import F, I, log32
+from incentive_env.beliefs.vector_math import F, I, exp, log32
 from incentive_env.support.arrays import Floats, Index, Ints, Singles
 from incentive_env.support.kernels import kernel, vector_kernel
 from incentive_env.support.streams import bits_at, new_key, uniform_at
@@ -120,17 +120,17 @@ def _draw_chunk(size: int, key: np.uint64, bits: NDArray[np.uint64], work: Singl
     return rejected
 
 
-@kernel
+@vector_kernel
 def _lower_shapes(
-    alpha: np.float32, beta: np.float32, pulls: Ints, successes: Floats, key: np.uint64, places: range, draws: Floats
+    alpha: Singles, beta: Singles, pulls: Ints, successes: Floats, key: np.uint64, start: int, draws: Floats
 ) -> None:
-    """Turn draws whose shapes below 1 were raised by 1 into true ones, by scaling their odds."""
-    for place in places:
-        low1, low2 = (alpha < 1) & (successes[place] == 0), (beta < 1) & (successes[place] == pulls[place])
-        if low1 | low2:
-            log1, log2 = log32(F(uniform_at(key, 2 * place))), log32(F(uniform_at(key, 2 * place + 1)))
-            against = math.exp(np.float64(low2 * log2 / beta - low1 * log1 / alpha))
-            draws[place] /= draws[place] + (1 - draws[place]) * against
+    """Turn a chunk's draws whose shapes below 1 were raised by 1 into true ones, by scaling their odds."""
+    for i in range(draws.size):
+        low1, low2 = (alpha[i] < 1) & (successes[i] == 0), (beta[i] < 1) & (successes[i] == pulls[i])
+        log1, log2 = log32(F(uniform_at(key, 2 * (start + i)))), log32(F(uniform_at(key, 2 * (start + i) + 1)))
+        log_against = (log2 / beta[i] if low2 else F(0)) - (log1 / alpha[i] if low1 else F(0))
+        lowered = draws[i] / (draws[i] + (1 - draws[i]) * exp(min(np.float64(log_against), 700.0)))
+        draws[i] = lowered if low1 | low2 else draws[i]
 
 
 @kernel
@@ -169,9 +169,12 @@ def _draw_most(
                 count += 1
         if 2 * count >= waiting:
             break
+    any_low = False
     for arm in range(arms):
-        if min(priors[0, arm], priors[1, arm]) < 1:
-            _lower_shapes(priors[0, arm], priors[1, arm], pulls, successes, ~key, range(arm, draws.size, arms), draws)
+        any_low |= min(priors[0, arm], priors[1, arm]) < 1
+    for start in range(0, draws.size if any_low else 0, _CHUNK):
+        prior1, prior2, chunk = priors[0, start % arms :], priors[1, start % arms :], draws[start : start + _CHUNK]
+        _lower_shapes(prior1, prior2, pulls[start:], successes[start:], ~key, start, chunk)
     first, second = np.empty(count), np.empty(count)
     for i, place in enumerate(left[:count]):
         first[i] = alpha[place % arms] + successes[place]

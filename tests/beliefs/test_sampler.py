@@ -32,11 +32,13 @@ def draws(alpha, beta, worlds, arms=1, rng=None):
     ],
 )
 def test_distribution_and_tails(shapes):
-    levels = stats.beta(*shapes).cdf(draws(*shapes, 500_000).ravel())
-    assert stats.kstest(levels, "uniform").pvalue > 1e-4
+    sample, truth = np.sort(draws(*shapes, 500_000).ravel()), stats.beta(*shapes)
+    # SciPy's CDF is slow for large shapes, so the Kolmogorov-Smirnov distance is taken at every hundredth draw.
+    distance = abs(truth.cdf(sample[99::100]) - np.arange(100, sample.size + 1, 100) / sample.size).max()
+    assert stats.kstwobign.sf(distance * np.sqrt(sample.size)) > 1e-4
     for tail in (1e-2, 1e-3, 1e-4):
-        for count in ((levels < tail).sum(), (levels > 1 - tail).sum()):
-            assert stats.binomtest(int(count), levels.size, tail).pvalue > 1e-4
+        for count in ((sample < truth.ppf(tail)).sum(), (sample > truth.isf(tail)).sum()):
+            assert stats.binomtest(int(count), sample.size, tail).pvalue > 1e-4
 
 
 def test_far_tails():
