@@ -61,14 +61,16 @@ class BetaPosteriors(FamilyPosteriors):
         self._depth = min(most_pulls, _DEEPEST_LOG_GAMMA)
 
     def shapes(self, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
-        return _beta_shapes(self._alpha, self._beta, *uniform_types(pulls, totals))
+        return self._alpha + totals, self._beta + (pulls - totals)
 
     def sample(self, pulls: Ints, totals: Floats, rng: np.random.Generator) -> Floats:
         return draw_beta(self._alpha, self._beta, *uniform_types(pulls, totals), rng)
 
     def quantile(self, pulls: Ints, totals: Floats, q: Floats) -> Floats:
-        alpha, beta = self.shapes(pulls, totals)
-        return np.asarray(special.betaincinv(alpha, beta, q)) if q.ndim else beta_quantiles(alpha, beta, float(q))
+        if q.ndim:
+            return np.asarray(special.betaincinv(*self.shapes(pulls, totals), q))
+        alpha, beta, places = _listed_shapes(self._alpha, self._beta, *uniform_types(pulls, totals))
+        return beta_quantiles(alpha, beta, float(q)).take(places)
 
     def cdf(self, pulls: Ints, totals: Floats, x: Floats) -> Floats:
         return np.asarray(special.betainc(*self.shapes(pulls, totals), np.clip(x, 0, 1)))
@@ -85,13 +87,19 @@ class BetaPosteriors(FamilyPosteriors):
 
 
 @kernel
-def _beta_shapes(alpha: Floats, beta: Floats, pulls: Ints, totals: Floats) -> tuple[Floats, Floats]:
-    first, second = np.empty(pulls.shape), np.empty(pulls.shape)
+def _listed_shapes(alpha: Floats, beta: Floats, pulls: Ints, totals: Floats) -> tuple[Floats, Floats, Ints]:
+    """The posteriors' shapes as two lists, and each one's place in them [N, k]. An unpulled arm is listed only once."""
+    arms, size = alpha.size, np.uint64(alpha.size)
+    first, second, places = np.empty(pulls.size + arms), np.empty(pulls.size + arms), np.empty(pulls.shape, np.int64)
+    for arm in range(arms):
+        first[arm], second[arm] = alpha[arm], beta[arm]
     for world in range(len(pulls)):
-        for arm in range(alpha.size):
-            first[world, arm] = alpha[arm] + totals[world, arm]
-            second[world, arm] = beta[arm] + (pulls[world, arm] - totals[world, arm])
-    return first, second
+        for arm in range(arms):
+            count, total = pulls[world, arm], totals[world, arm]
+            first[size], second[size] = alpha[arm] + total, beta[arm] + (count - total)
+            places[world, arm] = np.int64(size) if count else arm
+            size += np.uint64(count > 0)
+    return first[:size], second[:size], places
 
 
 @kernel

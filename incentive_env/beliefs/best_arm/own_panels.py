@@ -56,20 +56,27 @@ def best_arms(tables: Tables, pulls: Ints, totals: Floats, mean: Floats, std: Fl
     posteriors, cdfs = np.empty((ABOVE + 1, arms)), np.empty((arms, tables.grid.shape[1]))
     panels, nodes, rows = np.empty((4, tables.most_panels)), np.empty((6, width)), np.empty((arms, 2, width))
     slots, stops, reaches = np.arange(arms), np.empty(arms, np.int64), np.empty(arms, np.int64)
+    mass, within, partial = np.empty(arms * width), np.empty(arms * width), PARTIAL.copy()
     for world in range(worlds):
         x, z = describe(tables, pulls[world], totals[world], mean[world], std[world], posteriors, cdfs)
         top = lay_panels(tables.grid, posteriors, x, z, panels, reaches)
         while top > 0:
             bottom = max(top - _PANELS_AT_ONCE, 0)
             place_nodes(panels, bottom, top, nodes)
+            used = 0
             for arm in range(arms):
-                reach = min(reaches[arm], top)
-                stops[arm] = max(reach - bottom, 0) * LANES
-                if reach > bottom:
+                stops[arm] = max(min(reaches[arm], top) - bottom, 0) * LANES
+                if stops[arm]:
                     _fill_mass(
-                        tables.grid, posteriors, cdfs, arm, panels, bottom, reach, nodes, rows[arm, MASS_OVER_CDF]
+                        tables.grid, posteriors, cdfs, arm, panels[:, bottom:], nodes, mass[used : used + stops[arm]]
                     )
-                    posteriors[ABOVE, arm] = _sum_downwards(rows[arm], reach - bottom, posteriors[ABOVE, arm])
+                    used += stops[arm]
+            # One product gives the mass below each node within its panel, for all the arms.
+            np.dot(mass[:used].reshape(-1, LANES), partial, within[:used].reshape(-1, LANES))
+            for arm in range(arms - 1, -1, -1):
+                used -= stops[arm]
+                own = slice(used, used + stops[arm])
+                posteriors[ABOVE, arm] = _sum_downwards(mass[own], within[own], posteriors[ABOVE, arm], rows[arm])
             best[world] += add_wins(nodes[X], rows, slots, 0, stops, nodes[PRODUCT], chance[world])
             top = bottom
         normalise(chance, best, world)
@@ -78,19 +85,11 @@ def best_arms(tables: Tables, pulls: Ints, totals: Floats, mean: Floats, std: Fl
 
 @vector_kernel
 def _fill_mass(
-    grid: Floats,
-    posteriors: Floats,
-    cdfs: Floats,
-    arm: int,
-    panels: Floats,
-    bottom: int,
-    top: int,
-    nodes: Floats,
-    mass: Floats,
+    grid: Floats, posteriors: Floats, cdfs: Floats, arm: int, panels: Floats, nodes: Floats, mass: Floats
 ) -> None:
-    """The arm's `mass` at each node of panels bottom..top."""
+    """The arm's `mass` at each of the first `nodes`, which are those of the first `panels`."""
     form, first, second = posteriors[FORM, arm], posteriors[FIRST, arm], posteriors[SECOND, arm]
-    size = np.uint64((top - bottom) * LANES)
+    size = np.uint64(mass.size)
     if form == BETA:
         _beta_mass(first, second, nodes, size, mass)
     elif form == NORMAL:
@@ -98,8 +97,8 @@ def _fill_mass(
             score = (nodes[X, node] - first) / second
             mass[node] = nodes[DX, node] * exp(-score * score / 2) / (second * math.sqrt(math.tau))
     else:
-        for panel in range(bottom, top):
-            offset, is_atom = (panel - bottom) * LANES, panels[X0, panel] == panels[X1, panel]
+        for panel in range(mass.size // LANES):
+            offset, is_atom = panel * LANES, panels[X0, panel] == panels[X1, panel]
             is_atom &= math.isnan(panels[Z0, panel])
             _table_mass(grid, posteriors, cdfs, arm, panels[X0, panel], is_atom, nodes[DX, offset:], mass[offset:])
 
@@ -152,18 +151,16 @@ def _table_mass(
 
 
 @vector_kernel
-def _sum_downwards(row: Floats, panels: int, above: float) -> float:
-    """Turn the masses in `row` into its two rows, given the mass `above` them. Returns the mass above their bottom."""
-    mass, cdf = row[MASS_OVER_CDF], row[CDF]
-    for panel in range(panels - 1, -1, -1):
+def _sum_downwards(mass: Floats, within: Floats, above: float, row: Floats) -> float:
+    """Fill in an arm's `row`, given the mass `above` its panels. Returns the mass above their bottom."""
+    ratio, cdf = row[MASS_OVER_CDF], row[CDF]
+    for panel in range(mass.size // LANES - 1, -1, -1):
         first = np.uint64(panel * LANES)
-        for j in range(np.uint64(LANES)):
-            above += mass[first + j]
         for i in range(np.uint64(LANES)):
-            below = 1 - above
-            for j in range(np.uint64(LANES)):
-                below += mass[first + j] * PARTIAL[j, i]
-            cdf[first + i] = max(below, LEAST_CDF)
-    for node in range(np.uint64(panels * LANES)):
-        mass[node] /= cdf[node]
+            above += mass[first + i]
+        for i in range(np.uint64(LANES)):
+            cdf[first + i] = 1 - above
+    for node in range(mass.size):
+        cdf[node] = below = max(cdf[node] + within[node], LEAST_CDF)
+        ratio[node] = mass[node] / below
     return above
