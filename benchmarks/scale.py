@@ -104,7 +104,7 @@ ROWS: dict[str, tuple[int, Callable[[int], object]]] = {
     "`index`, noiseless: arms": (4, lambda n: play("index", [f"normal({arm / n},1,noise=0)" for arm in range(n)])),
     "Vector env: worlds": (4096, lambda n: step(n, betas(4))),
     "Vector env, shaped reward: arms": (3, lambda n: step(512, betas(n), "shaped")),
-    "Shield's fit: rounds": (30, lambda n: shielded_index().fit(ie.Instance(betas(3), n))),
+    "Shield's fit: rounds": (100, lambda n: shielded_index().fit(ie.Instance(betas(3), n))),
     "Shield's fit: arms": (5, lambda n: shielded_index().fit(ie.Instance(betas(n), 30))),
     "Server: visitors": (5000, serve),
     "`optimal_bic`: rounds": (10, lambda n: ie.theory.optimal_bic(ie.Instance(betas(2), n))),
@@ -122,7 +122,7 @@ ROWS: dict[str, tuple[int, Callable[[int], object]]] = {
     "Command `analyze`: arms": (10, lambda n: command("analyze", betas(n))),
     "Command `train`, a shield: rounds": (
         30,
-        lambda n: command("train", betas(2), "shielded-index", "--horizon", n, "--out", "shield.json"),
+        lambda n: command("train", betas(5), "shielded-index", "--horizon", n, "--out", "shield.json"),
     ),
     "Command `fit`: items": (50_000, lambda n: command("fit", [], n, "log.csv", "--out", "fitted.toml")),
 }
