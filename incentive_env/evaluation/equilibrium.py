@@ -32,6 +32,8 @@ EARLY_ROUNDS = 30
 _EARLY_WORK = 6000
 # Outcomes that differ by less than this share of the regret are not worth that work.
 _WIDE = 0.08
+# Nor is it worth playing early rounds again in less than this many times the worlds.
+_FAR_MORE = 7.5
 
 
 def early_worlds(simulator: Simulator, rounds: int) -> float:
@@ -101,7 +103,7 @@ def find_equilibrium(simulator: Simulator, known: Ints, violation: Violation, se
     many = int(early_worlds(simulator, rounds) / 2)
     regrets = [outcome.regret[-1] for outcome in outcomes]
     is_wide = np.ptp(regrets) > max(_WIDE * regrets[0], 2 * outcomes[0].half_width[-1])
-    if simulator.thorough and is_wide and many >= 4 * worlds:
+    if simulator.thorough and is_wide and many >= _FAR_MORE * worlds:
         early = _play_each_attitude(simulator, tables, violation, rounds, many)
         for attitude in _ATTITUDES:
             evidence, responses = early.get(attitude, early["measured"])
