@@ -87,7 +87,7 @@ class Solver:
             short, unsettled = self._off_target(moments, target, buffer)
             if self.passes >= most_passes or not unsettled.any():
                 break
-            if (lost := self._lost_causes(short.any(axis=(0, 2)), thorough=step % _PROOF_EVERY == 0)).any():
+            if (lost := self._lost_causes(short.sum(axis=(0, 2)) > 0, thorough=step % _PROOF_EVERY == 0)).any():
                 self._start_afresh(lost)
                 self.close(lost)
                 continue
