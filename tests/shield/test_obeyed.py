@@ -7,6 +7,7 @@ import pytest
 import incentive_env as ie
 from incentive_agents import Shield
 from incentive_agents.shield import fitting
+from incentive_agents.shield.plan import Exclusion
 
 TWO = ie.Instance(["beta(6,4)", "beta(1,1)"], 20)
 THREE = ie.Instance(["beta(1,2)", "beta(2,1)", "beta(1,1)"], 10)
@@ -18,6 +19,13 @@ class WorstArm(ie.ScorePolicy):
 
     def scores(self, history):
         return -history.mean
+
+
+class LastArmFirst(ie.ScorePolicy):
+    exact = parallel = True
+
+    def scores(self, history):
+        return history.mean + np.eye(history.instance.num_arms)[-1]
 
 
 class Stubborn(ie.Policy):
@@ -137,3 +145,14 @@ def test_the_seed_decides_the_fit():
     instance = ie.Instance(["normal(1,1)", "normal(0,1)"], 5)
     first, again, other = (Shield("ucb", seed, 2000).fit(instance).to_dict()["rounds"] for seed in (1, 1, 2))
     assert first == again != other
+
+
+@pytest.mark.parametrize("policy", [LastArmFirst, "uniform"])
+def test_an_arm_that_stays_closed_is_excluded_alike_in_draws_probabilities_and_files(policy, monkeypatch):
+    monkeypatch.setattr(fitting, "_EXACT_CELLS", 0)
+    instance = ie.Instance(["discrete({0.5:0.5,0.9:0.5})", "discrete({0.5:0.5,0.9:0.5})", "beta(1,3)"], 16)
+    shield = Shield.from_dict(Shield(policy, worlds=4096).fit(instance).to_dict(), policy)
+    exact, sampled = (ie.evaluate(shield, instance, method=method, worlds=8000) for method in ("exact", "sampled"))
+    assert any(isinstance(plan, Exclusion) for plan in shield.plan.rounds)
+    assert (exact.verdict, exact.rounds.told[:, 2].max()) == ("bic", 0)
+    assert abs(exact.rounds.told - sampled.rounds.told).max() < 0.025

@@ -22,6 +22,15 @@ class Correction(NamedTuple):
     multipliers: Multipliers | None
 
 
+class Exclusion(NamedTuple):
+    """Where the inner policy proposes a closed arm that does not lead, its next choice is taken. Nothing else changes.
+
+    It is a cheap stand-in for a `Correction` that needs neither multipliers nor thinning.
+    """
+
+    closed: Flags  # [K]
+
+
 class OneArm(NamedTuple):
     """Every world is told the same arm. That reveals nothing, so agents who accept it on their priors obey."""
 
@@ -35,7 +44,7 @@ class Unpersuaded(NamedTuple):
 
 
 #: None leaves the round to the inner policy.
-RoundPlan = Correction | OneArm | Unpersuaded | None
+RoundPlan = Correction | Exclusion | OneArm | Unpersuaded | None
 
 
 class Plan(NamedTuple):

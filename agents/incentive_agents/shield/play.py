@@ -3,13 +3,16 @@
 import numpy as np
 
 from incentive_agents.shield.constraints import Constraints, View
-from incentive_agents.shield.plan import Correction, Multipliers, OneArm, RoundPlan, Unpersuaded
+from incentive_agents.shield.plan import Correction, Exclusion, Multipliers, OneArm, RoundPlan, Unpersuaded
 from incentive_agents.shield.proposal import Proposal, only, options
 from incentive_agents.shield.softmax import penalties, softmax
-from incentive_env.policy.answers import as_probabilities, best_shares, draw_rows
+from incentive_env.policy.answers import as_probabilities, best_arms, best_shares, draw_rows
 from incentive_env.policy.history import History
 from incentive_env.population.thinning import thin
-from incentive_env.support.arrays import Floats, Ints
+from incentive_env.support.arrays import Flags, Floats, Ints
+
+# In this unit, any shortfall in score gets the largest penalty.
+_FINEST_UNIT = 1e-100
 
 
 def planned_probabilities(plan: RoundPlan, proposal: Proposal, view: View, constraints: Constraints) -> Floats:
@@ -21,6 +24,8 @@ def planned_probabilities(plan: RoundPlan, proposal: Proposal, view: View, const
         return as_probabilities(np.full(worlds, plan.arm), arms)
     if isinstance(plan, Unpersuaded):
         return best_shares(view.mean)
+    if isinstance(plan, Exclusion):
+        return _excluding(plan.closed, proposal, view, constraints)
     if plan.multipliers is None:
         return _thinned(plan, proposal.probabilities, view, constraints)
     rows, chances, scores, _ = options(proposal, constraints.batch)
@@ -37,6 +42,11 @@ def planned_arms(
     if plan is None:
         return arms
     view, count = constraints.view(history), history.mean.shape[1]
+    if isinstance(plan, Exclusion):
+        rows, arms = np.flatnonzero(plan.closed[arms]), arms.copy()
+        wishes = only(arms[rows], count) if scores is None else scores.take(rows, axis=0)
+        arms[rows] = best_arms(_allowed_scores(plan.closed, wishes, view.take(rows), constraints), history.rng)
+        return arms
     if not isinstance(plan, Correction):
         proposal = Proposal(as_probabilities(arms, count), scores)
         return draw_rows(planned_probabilities(plan, proposal, view, constraints), history.rng)
@@ -48,6 +58,23 @@ def planned_arms(
     kept = _thinned(plan, as_probabilities(arms[rows], count), view.take(rows), constraints)
     arms[rows] = draw_rows(kept, history.rng)
     return arms
+
+
+def _excluding(closed: Flags, proposal: Proposal, view: View, constraints: Constraints) -> Floats:
+    result, place = proposal.probabilities.copy(), np.flatnonzero(closed)
+    rows, arms = np.nonzero(result[:, place])
+    arms = place[arms]
+    chances, result[rows, arms] = result[rows, arms], 0
+    wishes = only(arms, closed.size) if proposal.scores is None else proposal.scores.take(rows, axis=0)
+    instead = best_shares(_allowed_scores(closed, wishes, view.take(rows), constraints))
+    taken, arms = np.nonzero(instead)
+    np.add.at(result, (rows[taken], arms), chances[taken] * instead[taken, arms])
+    return result
+
+
+def _allowed_scores(closed: Flags, scores: Floats, view: View, constraints: Constraints) -> Floats:
+    """Scores [N, K] whose best is the best of the arms that are open or lead. Only their order counts."""
+    return -penalties(scores, _FINEST_UNIT, constraints.with_margin(constraints.leading(view), view, closed), closed)
 
 
 def _thinned(plan: Correction, probabilities: Floats, view: View, constraints: Constraints) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from incentive_agents.shield.buffer import Buffer
 from incentive_agents.shield.cases import Cases
 from incentive_agents.shield.constraints import Constraints
-from incentive_agents.shield.plan import Correction, OneArm, RoundPlan, Unpersuaded
+from incentive_agents.shield.plan import Correction, Exclusion, OneArm, RoundPlan, Unpersuaded
 from incentive_agents.shield.play import planned_probabilities
 from incentive_agents.shield.proposal import Proposal, options
 from incentive_agents.shield.solver import Solver
@@ -20,6 +20,8 @@ from incentive_env.support.arrays import Flags, Floats, Ints
 # undone is thinned, and the next round carries on from there.
 SOLVER_CELLS = 2e8
 _MOST_PASSES, _FEW_PASSES = 100, 12
+# Once the solver has only closed the same arms for n rounds, it is asked again after n / _BACKOFF more.
+_BACKOFF = 8
 
 
 class FittedRound(NamedTuple):
@@ -31,7 +33,7 @@ class FittedRound(NamedTuple):
     @property
     def closed(self) -> Flags:
         """[K]."""
-        return self.plan.closed if isinstance(self.plan, Correction) else np.zeros(self.wanted.size, bool)
+        return self.plan.closed if isinstance(self.plan, Correction | Exclusion) else np.zeros(self.wanted.size, bool)
 
 
 class RoundPlanner:
@@ -40,11 +42,15 @@ class RoundPlanner:
     def __init__(self, constraints: Constraints) -> None:
         self._constraints = constraints
         self._guess = np.zeros(constraints.allowance.shape)
+        # The arms that the solver last closed, if it did nothing else; the first such round; and when to ask it again.
+        self._exclusion: Exclusion | None = None
+        self._round = self._excluded_since = self._retry_at = 0
         #: Histories x arms that the solver has gone through so far.
         self.work = 0
 
     def fit(self, cases: Cases, proposal: Proposal) -> FittedRound:
         """The plan that changes the inner policy's `proposal` least, among those that every type obeys."""
+        self._round += 1
         lead, trail = cases.moments(proposal.probabilities, cases.leading)
         wanted = trail.chance.max(axis=0, initial=0)
         comfortable = not wanted[cases.buffer.times(3).missed_by(lead.plus(trail))].any()
@@ -56,6 +62,11 @@ class RoundPlanner:
         # An exact round that meets its constraints is left alone, even if it has no buffer.
         if not (buffer.times(0) if buffer.exact else buffer).missed_by(own).any():
             return None, proposal.probabilities
+        if self._exclusion is not None and self._round < self._retry_at:
+            probabilities = planned_probabilities(self._exclusion, proposal, cases.view, self._constraints)
+            missed = buffer.missed_by(Moments.plus(*cases.moments(probabilities, cases.leading)))
+            if not (missed & ~self._exclusion.closed).any():
+                return self._exclusion, probabilities
         failing = buffer.missed_by(own)
         if (trail.chance[:, failing] > buffer.negligible).any():
             correction, certified = self._with_multipliers(cases, proposal, failing)
@@ -88,9 +99,19 @@ class RoundPlanner:
             solver.close(unsafe)
         self.work += solver.passes * scores.size
         closed = solver.closed
-        is_final = rows is None and (keep[~closed] == 1).all() and not closed[self._constraints.anchor]
+        is_certified = (keep[~closed] == 1).all() and not closed[self._constraints.anchor]
+        self._note_exclusion(closed if is_certified and not solver.multipliers.values.size else None, cases.buffer)
         correction = Correction(closed, np.where(closed, 0.0, keep), solver.multipliers)
-        return correction, solver.point.probabilities if is_final else None
+        return correction, solver.point.probabilities if is_certified and rows is None else None
+
+    def _note_exclusion(self, closed: Flags | None, buffer: Buffer) -> None:
+        """Remember the `closed` arms of a round that needed nothing else. Exact rounds and batches always solve."""
+        if closed is None or buffer.exact or self._constraints.batch > 1:
+            self._exclusion = None
+            return
+        if self._exclusion is None or (self._exclusion.closed != closed).any():
+            self._exclusion, self._excluded_since = Exclusion(closed), self._round
+        self._retry_at = self._round + 1 + (self._round - self._excluded_since) // _BACKOFF
 
 
 def _shares_to_keep(lead: Moments, trail: Moments, buffer: Buffer) -> tuple[Floats, Flags]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from incentive_agents.shield.plan import Correction, Multipliers, OneArm, Plan, RoundPlan, Unpersuaded
+from incentive_agents.shield.plan import Correction, Exclusion, Multipliers, OneArm, Plan, RoundPlan, Unpersuaded
 from incentive_env.model.instance import Instance
 from incentive_env.support.arrays import Ints
 from incentive_env.support.errors import InputError, finite_number, positive_number, require_memory, whole_number
@@ -82,11 +82,13 @@ def _checksum(content: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(json.loads(text, parse_int=float), sort_keys=True).encode()).hexdigest()
 
 
-def _round_data(plan: Correction | OneArm | Unpersuaded) -> Document:
+def _round_data(plan: Correction | Exclusion | OneArm | Unpersuaded) -> Document:
     if isinstance(plan, OneArm):
         return {"arm": plan.arm}
     if isinstance(plan, Unpersuaded):
         return {"responses": plan.responses.tolist()}
+    if isinstance(plan, Exclusion):
+        return {"excluded": np.flatnonzero(plan.closed).tolist()}
     data: Document = {"keep": plan.keep.tolist(), "closed": np.flatnonzero(plan.closed).tolist()}
     if plan.multipliers is not None:
         constraints, values, data["score_unit"] = plan.multipliers
@@ -100,6 +102,8 @@ def _round_plan(entry: Document, instance: Instance) -> RoundPlan:
         return OneArm(int(_indices([entry["arm"]], arms)[0]))
     if "responses" in entry:
         return Unpersuaded(np.array([_indices(row, arms) for row in entry["responses"]]).reshape(types, arms))
+    if "excluded" in entry:
+        return Exclusion(np.isin(np.arange(arms), _indices(entry["excluded"], arms)))
     keep = np.array([finite_number("a share", share, 0, 1) for share in entry["keep"]]).reshape(arms)
     closed = np.isin(np.arange(arms), _indices(entry["closed"], arms))
     if "multipliers" not in entry:
