@@ -1,8 +1,8 @@
 """How close track-record agents come to agents who know the policy: `python benchmarks/agreement.py [PART ...]`.
 
-The parts are `obedience`, `violators`, `vector` and `single`; all four take about an hour on one core. A ratio is of
-two regrets on the same worlds with the same draws: in the env with default settings, and in the env to which the
-policy was announced. It is given as the mean over seeds, with the range.
+The parts are `obedience`, `violators`, `vector` and `single`; all four take about half an hour on one core. A ratio
+is of two regrets on the same worlds with the same draws: in the env with default settings, and in the env to which
+the policy was announced. It is given as the mean over seeds, with the range.
 """
 
 import sys

@@ -1,4 +1,5 @@
 import copy
+import pickle
 import subprocess
 import sys
 import warnings
@@ -207,10 +208,12 @@ def test_reseeding_every_episode_warns_once():
     assert "keep_record" in str(caught[0].message)
 
 
-def test_a_copy_goes_its_own_way():
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_its_own_way(duplicate):
     env = gym.make(ID)
     env.reset(seed=0)
-    twin = copy.deepcopy(env)
+    env.step(1)
+    twin = duplicate(env)
     assert [twin.step(0)[0].tolist() for _ in range(20)] == [env.step(0)[0].tolist() for _ in range(20)]
 
 
