@@ -72,7 +72,9 @@ class EstimatingAgents:
             for arm in np.flatnonzero(self._known[place, played] != UNDECIDED):
                 response[arm] = self._known[place, played, arm]
                 if told[arm]:
-                    trust.trusted[arm] = response[arm] == arm
+                    # An arm that the priors alone would justify needs no evidence to be followed again.
+                    behind = estimator.prior_values.max() - estimator.prior_values[arm] - estimator.tie_tolerance
+                    trust.trusted[arm] = response[arm] == arm or behind <= estimator.tolerance[played, arm]
         return responses, self._simulator.payments[played]
 
     def table(self, place: int, tallies: Floats, played: int = 0) -> Ints:

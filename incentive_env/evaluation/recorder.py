@@ -92,7 +92,17 @@ class Recorder:
 @lean_kernel
 def _add_shortfalls(values: Floats, told: Ints, tie_tolerance: float, by_arm: Floats, by_world: Floats) -> None:
     """Add max_b v_b - v_a, for each world's recommendation a, to `by_arm` [K] and to `by_world` [N]."""
-    arms, flat = np.uint64(values.shape[1]), values.reshape(-1)
+    # With the number of arms as a constant, the compiler unrolls the inner loop.
+    if values.shape[1] == 2:
+        _add_flat_shortfalls(values.reshape(-1), told, tie_tolerance, by_arm, by_world, np.uint64(2))
+    else:
+        _add_flat_shortfalls(values.reshape(-1), told, tie_tolerance, by_arm, by_world, np.uint64(values.shape[1]))
+
+
+@lean_kernel
+def _add_flat_shortfalls(
+    flat: Floats, told: Ints, tie_tolerance: float, by_arm: Floats, by_world: Floats, arms: np.uint64
+) -> None:
     for world in range(np.uint64(told.size)):
         row, arm = world * arms, np.uint64(told[world])
         best = flat[row]

@@ -73,6 +73,12 @@ def test_doubts_that_cannot_change_the_score_cost_no_further_worlds():
     assert calls.count(1) == 2
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_margins_that_are_zero_by_symmetry_do_not_widen_the_interval(seed):
+    report = ie.evaluate("uniform", ie.Instance(["beta(1,1)"] * 10, 400), worlds=1000, seed=seed)
+    assert report.regret == report.regret_if_obeyed
+
+
 def test_only_the_exact_engine_says_when_all_arms_are_explored(plain):
     instance = ie.Instance(["beta(6,4)", "beta(1,1)"], 40)
     assert ie.evaluate(plain("bic-thompson"), instance, worlds=200).all_explored_by is None
