@@ -98,6 +98,8 @@ class PricedAgents(Agents):
         self.prices = np.zeros(shape)
         #: How far a price can move in an episode. A learner that changes little in one needs a smaller step.
         self.price_step = PRICE_STEP
+        #: While this is set, the Bayesian types obey whatever the margins, and only the prices hold a learner back.
+        self.obedient = False
         #: [N]: what the prices add to the latest round's rewards.
         self.bonus = np.zeros(0)
         self._ledgers = [_new_ledger(agent, instance, self.prices[place]) for place, agent in enumerate(self._types)]
@@ -125,6 +127,8 @@ class PricedAgents(Agents):
             values = read_only(agent.values(seen.pulls, seen.totals, seen.mean))
             _add_worlds(ledger, played, values, agent.likelihood_ratio(seen.pulls, seen.totals), actions, self.bonus)
             _respond(ledger, played, responses[first:], self.decision.margin, self.decision.evidence)
+        if self.obedient:
+            responses[:] = np.arange(self.instance.num_arms)
         return responses
 
 

@@ -25,6 +25,9 @@ from incentive_env.support.streams import generator
 
 # Worlds x rounds in one score, and the bounds on its worlds.
 _SCORED_STEPS, _FEWEST_WORLDS, _MOST_WORLDS = 400_000, 500, 10_000
+# The share of a priced run in which agents obey. A learner that is refused from the start can give up on a late arm
+# before it has ever seen what that arm is worth.
+_WARM_UP = 0.15
 
 
 class _Run(HarnessCallback):
@@ -59,16 +62,17 @@ class _Run(HarnessCallback):
         self.best_archive = Archive(best.model, best.about | {"shield": None})
         self._resumed, self._saved_prices = True, saved.members.get(PRICES)
 
-    @property
-    def _priced(self) -> PricedAgents | None:
-        priced: PricedAgents | None = self.training_env.get_attr("core", 0)[0].priced
-        return priced
-
     def _on_training_start(self) -> None:
         super()._on_training_start()
+        self._priced: PricedAgents | None = self.training_env.get_attr("core", 0)[0].priced
         # Only now, since the first reset has a seed, and so wipes them.
         if self._priced and self._saved_prices:
             self._priced.prices[:] = np.load(io.BytesIO(self._saved_prices))
+
+    def _on_rollout_start(self) -> None:
+        super()._on_rollout_start()
+        if self._priced:
+            self._priced.obedient = self.model.num_timesteps < _WARM_UP * self._settings.steps
 
     def _on_step(self) -> bool:
         self._task.done = min(self.num_timesteps, self._settings.steps)
