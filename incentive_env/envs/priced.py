@@ -9,7 +9,7 @@ to lose it. Two things give warning here:
 
       sum over b of  price[t, a, b] (v_a - v_b + tolerance - target[a, b]),
 
-  where v is the agents' value of each arm in that world, and `target` the margin that the most demanding of them ask.
+  where v is the agents' value of each arm in that world, and `target` a margin that satisfies all of them.
   After each episode a price rises if its terms added up to less than zero, and otherwise falls.
 """
 
@@ -29,9 +29,9 @@ from incentive_env.support.arrays import Floats, Ints, read_only
 from incentive_env.support.errors import require_memory
 from incentive_env.support.kernels import kernel, lean_kernel
 
-# The largest taste, as a share of the widest prior's standard deviation, and each type's taste as a share of that.
-# Even the least demanding type asks for something, or a learner would settle on a margin of zero.
-_LARGEST_TASTE, _TASTES = 1 / 7, np.linspace(0.3, 1, 8)
+# The target, as a share of the widest prior's standard deviation, and each type's largest taste as a share of that.
+# Even the least demanding type asks for much of it: a learner swings about the margin at which refusals begin.
+_TARGET, _TASTES = 1 / 8, np.linspace(0.65, 1, 8)
 # How far a price can move in an episode, and how high. Without a bound, a hopeless round's price drowns all the others.
 PRICE_STEP, _HIGHEST_PRICE = 0.5, 30.0
 # A rare recommendation would now and then look good by luck, so earlier episodes count too, by this factor less
@@ -56,15 +56,18 @@ def _split(agent: Perspective, instance: Instance) -> list[AgentType]:
 
 
 def _targets(agent: Perspective, instance: Instance) -> Floats:
-    """[K, K]: the largest taste where arm b starts ahead of arm a, and otherwise 0."""
+    """[K, K]: the target where arm b starts ahead of arm a, and otherwise 0."""
     ahead = agent.prior_values > agent.prior_values[:, None] + instance.tie_tolerance
-    return np.asarray(ahead * _LARGEST_TASTE * instance.beliefs.prior_stds.max())
+    return np.asarray(ahead * _TARGET * instance.beliefs.prior_stds.max())
 
 
 def _added_tastes(agent: Perspective, instance: Instance) -> Floats:
-    """[8, K]. They rise evenly with the arms' rank before any evidence, from 0 for the last."""
+    """[8, K]. They rise evenly with the arms' rank before any evidence, from 0 for the last.
+
+    Neighbours in rank differ by half the target at most, so that their prices rise well before anyone refuses.
+    """
     leads = _targets(agent, instance)
-    return np.outer(_TASTES, leads.sum(axis=0) / max((leads > 0).sum(axis=0).max(), 1))
+    return np.outer(_TASTES, leads.sum(axis=0) / max((leads > 0).sum(axis=0).max(), 2))
 
 
 class _Ledger(NamedTuple):

@@ -7,8 +7,8 @@ import pytest
 import incentive_env as ie
 from incentive_env.envs.priced import slope
 
-# The widest prior's standard deviation is 0.7, so the largest taste is 0.1.
-AHEAD_BY_HALF = ie.Instance(["normal(0.5,0.7)", "normal(0,0.7)"], 2)
+# The widest prior's standard deviation is 0.8, so the target margin is 0.1.
+AHEAD_BY_HALF = ie.Instance(["normal(0.5,0.8)", "normal(0,0.8)"], 2)
 
 
 def make(instance=AHEAD_BY_HALF, worlds=4000, reward="priced", **options):
@@ -26,21 +26,21 @@ def play(env, *arms):
 
 def test_the_slope_is_an_ordinary_population():
     instance = ie.Instance(
-        ["normal(0,0.7)", "normal(1,0.7)", "normal(0.5,0.7)"],
+        ["normal(0,0.8)", "normal(1,0.8)", "normal(0.5,0.8)"],
         2,
         population=["bayesian(share=0.8,tolerance=0.01,taste=[0,0,0.1])", "trusting(share=0.2)"],
     )
     *bayesian, trusting = instance.replace(population=slope(instance)).population
     assert trusting == instance.population[1]
     assert {(type.share, type.tolerance) for type in bayesian} == {(0.1, 0.01)}
-    assert bayesian[0].taste == pytest.approx([0, 0.03, 0.115])
+    assert bayesian[0].taste == pytest.approx([0, 0.065, 0.1325])
     assert bayesian[-1].taste == pytest.approx([0, 0.1, 0.15])
 
 
-@pytest.mark.parametrize(("tolerance", "obeyed"), [(0.52, 0), (0.545, 2 / 8), (0.585, 6 / 8), (0.61, 1)])
+@pytest.mark.parametrize(("tolerance", "obeyed"), [(0.53, 0), (0.536, 2 / 8), (0.546, 6 / 8), (0.551, 1)])
 @pytest.mark.parametrize("batch", [1, 50])
 def test_obedience_rises_gradually_with_the_margin(tolerance, obeyed, batch):
-    """Told arm 1 at first, agents have a margin of tolerance - 0.5, and tastes of 0.03, 0.04, ..., 0.1."""
+    """Told arm 1 at first, agents have a margin of tolerance - 0.5, and tastes of 0.0325, 0.035, ..., 0.05."""
     env = make(AHEAD_BY_HALF.replace(population=ie.Bayesian(tolerance=tolerance), batch=batch))
     info = play(env, 1, 1)[1]
     assert info["obeyed"].mean() == pytest.approx(obeyed, abs=0.02)
@@ -55,6 +55,13 @@ def test_prices_rise_to_their_bound_and_a_seed_wipes_them():
     assert play(env, 0, 0)[0] == pytest.approx(shaped + 0.5)
     env.reset(seed=1)
     assert play(env, 1, 0)[0] == pytest.approx(shaped)
+
+
+def test_agents_can_be_made_to_obey_while_the_prices_still_move():
+    env = make(worlds=8)
+    env.core.priced.obedient = True
+    assert play(env, 1, 0)[1]["obeyed"].all()
+    assert env.core.priced.prices[0, 0, 1, 0] == 0.5
 
 
 def test_a_price_falls_while_its_margin_has_room():

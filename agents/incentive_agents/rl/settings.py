@@ -30,6 +30,9 @@ class Tuning(NamedTuple):
     worlds: int
     options: dict[str, Any]
     price_step: float = PRICE_STEP
+    # The share of a priced run in which agents obey. A learner that is refused from the start can give up on a late arm
+    # before it has ever seen what that arm is worth.
+    warm_up: float = 0.15
 
 
 class Algorithm(NamedTuple):
@@ -51,14 +54,14 @@ ALGORITHMS = {
         "stable_baselines3.PPO",
         {"net_arch": [32, 32]},
         Tuning(160, 1024, _PPO),
-        Tuning(40, 4096, _PPO | {"batch_size": 4096}),
+        Tuning(80, 4096, _PPO | {"batch_size": 4096}),
         Tuning(100, 1024, _PPO),
     ),
     "a2c": Algorithm(
         "stable_baselines3.A2C",
         {"net_arch": [32, 32]},
-        # It makes one update an episode, so prices must wait for it.
-        Tuning(500, 512, _A2C | {"ent_coef": 0.02}, price_step=0.05),
+        # It makes one update an episode, so prices must wait for it, and could not undo a warm-up in time.
+        Tuning(500, 512, _A2C | {"ent_coef": 0.02}, price_step=0.05, warm_up=0.0),
         Tuning(150, 1024, _A2C | {"gae_lambda": 0.8, "ent_coef": 0.01}),
         Tuning(400, 256, _A2C | {"learning_rate": 1e-2}),
     ),

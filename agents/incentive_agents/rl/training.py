@@ -25,9 +25,6 @@ from incentive_env.support.streams import generator
 
 # Worlds x rounds in one score, and the bounds on its worlds.
 _SCORED_STEPS, _FEWEST_WORLDS, _MOST_WORLDS = 400_000, 500, 10_000
-# The share of a priced run in which agents obey. A learner that is refused from the start can give up on a late arm
-# before it has ever seen what that arm is worth.
-_WARM_UP = 0.15
 
 
 class _Run(HarnessCallback):
@@ -72,7 +69,7 @@ class _Run(HarnessCallback):
     def _on_rollout_start(self) -> None:
         super()._on_rollout_start()
         if self._priced:
-            self._priced.obedient = self.model.num_timesteps < _WARM_UP * self._settings.steps
+            self._priced.obedient = self.model.num_timesteps < self._settings.tuning.warm_up * self._settings.steps
 
     def _on_step(self) -> bool:
         self._task.done = min(self.num_timesteps, self._settings.steps)
