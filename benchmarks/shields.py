@@ -33,7 +33,7 @@ def show(name: str, instance: ie.Instance, title: object, **options: object) -> 
 
 def regret(*scenarios: str) -> None:
     for scenario in scenarios or [name for name, instance in ie.SCENARIOS.items() if instance.batch == 1]:
-        names = ["shielded-index", KNIFE_EDGE, "greedy", "shielded-thompson", "shielded-explorer"]
+        names = ["shielded-index", KNIFE_EDGE, "greedy", "shielded-thompson"]
         default, knife_edge, *_ = (show(name, ie.SCENARIOS[scenario], scenario) for name in names)
         print(f"{scenario}: the margin costs {default / knife_edge - 1:.1%}")
 
@@ -58,7 +58,7 @@ def summarise(excesses: list[float]) -> None:
     print(f"{len(excesses)} instances: mean {np.mean(excesses):.2%}, worst {max(excesses):.2%}, {above} above 3%")
 
 
-def small(count: str = "200") -> None:
+def small(count: str = "100") -> None:
     rng, excesses = np.random.default_rng(2), []
     for arms in rng.choice([2, 3], int(count)):
         instance = ie.Instance([random_prior(rng) for _ in range(arms)], int(rng.integers(8, 51 if arms == 2 else 18)))
