@@ -136,7 +136,7 @@ class Inquiry:
         """If agents pull the strongest rival on the `refused` recommendations. None if that leaves the score alone."""
         if not refused.any():
             return None
-        simulator, key = self._simulator, refused.tobytes()
+        simulator, horizon, key = self._simulator, self._simulator.trial.instance.horizon, refused.tobytes()
         if key not in self._outcomes:
             known, first = np.full(refused.shape, UNDECIDED), _rounds_of(refused)[0]
             known[:, : first - 1] = self._obeyed.responses[:, : first - 1]
@@ -146,7 +146,7 @@ class Inquiry:
                 known[place, played, told] = gains.argmin()
             # Unshuffled, the worlds that meet no refusal play out as before, which makes the comparison sharp.
             agents = EstimatingAgents(simulator, known)
-            evidence, responses, _ = simulator.play_together(agents, known.shape[1], simulator.worlds, shuffled=False)
+            evidence, responses, _ = simulator.play_together(agents, horizon, simulator.worlds, shuffled=False)
             self._outcomes[key] = simulator.outcome(evidence, responses)
         return self._outcomes[key] if differs(self._outcomes[key], self._obeyed) else None
 

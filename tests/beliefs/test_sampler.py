@@ -34,7 +34,9 @@ def draws(alpha, beta, worlds, arms=1, rng=None):
 def test_distribution_and_tails(shapes):
     sample, truth = np.sort(draws(*shapes, 500_000).ravel()), stats.beta(*shapes)
     # SciPy's CDF is slow for large shapes, so the Kolmogorov-Smirnov distance is taken at every hundredth draw.
+    # Between two of those it can be larger by their spacing, which is therefore added.
     distance = abs(truth.cdf(sample[99::100]) - np.arange(100, sample.size + 1, 100) / sample.size).max()
+    distance += 100 / sample.size
     assert stats.kstwobign.sf(distance * np.sqrt(sample.size)) > 1e-4
     for tail in (1e-2, 1e-3, 1e-4):
         for count in ((sample < truth.ppf(tail)).sum(), (sample > truth.isf(tail)).sum()):

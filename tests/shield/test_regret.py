@@ -45,11 +45,11 @@ def test_the_explorer_is_eight_times_quicker_than_initial_sampling_on_three_arms
 
 
 def test_ladder_starts_its_last_arm_from_rare_worlds():
-    instance = ie.SCENARIOS["ladder"].replace(horizon=120)
-    shielded, greedy = (ie.evaluate(name, instance, worlds=8000, workers=1) for name in ("shielded-index", "greedy"))
+    shielded, greedy = (ie.evaluate(name, "ladder", workers=1) for name in ("shielded-index", "greedy"))
     assert (shielded.verdict, shielded.notes) == ("no-violation-found", ())
-    assert greedy.rounds.explored[-1, 4] < 0.01 < 0.1 < shielded.rounds.explored[-1, 4]
-    assert shielded.regret.high < greedy.regret.low
+    assert greedy.rounds.explored[99, 4] < 0.01
+    assert shielded.rounds.explored[99, 4] > 0.2
+    assert shielded.regret.high < 0.4 * greedy.regret.mean
 
 
 def test_a_start_too_rare_for_any_sample_is_found_exactly():

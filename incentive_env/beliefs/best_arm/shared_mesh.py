@@ -54,7 +54,8 @@ class SharedMesh:
         if not hasattr(self._per_thread, "cache"):
             arms, nodes = len(self._priors), self._nodes.x.size
             slots = arms * max(min(_CACHE_BYTES // (16 * arms * nodes), math.comb(self.depth + 2, 2)), 1)
-            self._per_thread.cache = np.full((slots, 3), -1), np.empty((slots, 2, nodes))
+            # A policy can reach this cache, and memory that is left as it was found may hold old true means.
+            self._per_thread.cache = np.full((slots, 3), -1), np.zeros((slots, 2, nodes))
         entries, rows = self._per_thread.cache
         return _best_arms(self._nodes, entries, rows, pulls, totals)
 
