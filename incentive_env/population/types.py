@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from incentive_env.beliefs.forms import is_joint_form
 from incentive_env.beliefs.prior_forms import as_prior
 from incentive_env.support.errors import InputError, finite_number, one_of
 from incentive_env.support.text import number_text, parse_call
@@ -53,6 +54,8 @@ class Reasoning(AgentType):
         if finite_number("tolerance", self.tolerance) < 0:
             raise InputError(f"tolerance must be at least 0, not {self.tolerance!r}")
         object.__setattr__(self, "tolerance", float(self.tolerance))
+        if is_joint_form(self.beliefs):
+            raise InputError("an agent's own beliefs are a list of independent priors, and cannot be a joint prior")
         if self.beliefs is not None:
             priors = _listed("beliefs", self.beliefs, "['beta(7,4)','beta(1,1)']")
             object.__setattr__(self, "beliefs", tuple(map(as_prior, priors)))

@@ -50,6 +50,7 @@ def test_a_copy_changes_one_thing_and_is_another_instance(change):
         (["discrete({1:1})", "beta(1,1)"], [f"bayesian(beliefs={ARMS})"], "the policy's priors rule out"),
         (["uniform(0,2,noise=0)"] * 2, [ie.Bayesian(beliefs=["uniform(0,1,noise=0)"] * 2)], "rule out rewards"),
         (ARMS, ["trusting(tolerance=1)"], "trusting takes share"),
+        (ARMS, ["bayesian(beliefs=multinormal([0,0],[[1,0.5],[0.5,1]]))"], "cannot be a joint prior"),
         (ARMS, ["baysian"], "did you mean 'bayesian'"),
     ],
 )
