@@ -53,7 +53,16 @@ class History:
         rng: np.random.Generator | None,
         refusals: Ints | None = None,
     ) -> "History":
-        """The history of simulated worlds. A batch needs the last round's `refusals` [N]."""
+        """The history of simulated worlds, for engines.
+
+        Args:
+            instance: The instance being played.
+            round: The round about to be played.
+            seen: The worlds' arrays that a policy may see.
+            memory: The policy's memory.
+            rng: The policy's generator.
+            refusals: In a batch, how many agents refused in the last round, [N].
+        """
         return cls(instance, round, seen.pulls, seen.totals, seen.mean, memory, seen[3:], refusals, rng)
 
     @classmethod
@@ -87,13 +96,20 @@ class History:
 
     @classmethod
     def of_counts(cls, instance: Instance, round: int, pulls: Ints, totals: Floats, memory: Any = None) -> "History":
-        """`from_counts` without its checks, for engines, whose counts are right by construction."""
+        """`from_counts` without its checks, for engines, whose counts are right by construction.
+
+        The arguments are the first five of `from_counts`.
+        """
         counts = read_only(np.ascontiguousarray(pulls, np.int64))
         sums = read_only(np.ascontiguousarray(totals, np.float64))
         return cls(instance, round, counts, sums, read_only(instance.beliefs.mean(counts, sums)), memory)
 
     def with_memory(self, memory: Any) -> "History":
-        """The same worlds with another `memory`, as an inner policy should see them."""
+        """The same worlds with another `memory`, as an inner policy should see them.
+
+        Args:
+            memory: The inner policy's memory.
+        """
         if memory is self.memory:
             return self
         counts = self.pulls, self.totals, self.mean

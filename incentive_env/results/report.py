@@ -37,12 +37,20 @@ class Interval:
 
     @classmethod
     def exactly(cls, value: float) -> "Interval":
-        """An exact `value`."""
+        """An interval of no width.
+
+        Args:
+            value: The exact value.
+        """
         return cls(value, value, value)
 
     @classmethod
     def of(cls, values: Floats) -> "Interval":
-        """Student's interval for the mean of independent `values`."""
+        """Student's interval for a mean.
+
+        Args:
+            values: Independent observations, [N].
+        """
         mean = float(values.mean())
         half = float(special.stdtrit(values.size - 1, 0.975) * values.std(ddof=1)) / math.sqrt(values.size)
         return cls(mean, mean - half, mean + half)
