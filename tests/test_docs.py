@@ -24,6 +24,7 @@ def test_snippets_run(page, tmp_path, monkeypatch, run_cli, capsys):
     """A `text` block shows part of what the block before it printed. A command that takes minutes is only parsed."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("INCENTIVE_ENV_CACHE", str(tmp_path))
+    monkeypatch.setenv("COLUMNS", "100")
     names, printed = {"__name__": "snippet"}, ""
     for language, code in blocks(page):
         if language == "python":
