@@ -61,7 +61,8 @@ ALGORITHMS = {
         "stable_baselines3.A2C",
         {"net_arch": [32, 32]},
         # It makes one update an episode, so prices must wait for it, and could not undo a warm-up in time.
-        Tuning(500, 512, _A2C | {"ent_coef": 0.02}, price_step=0.05, warm_up=0.0),
+        # Clipping would let the critic's large errors shrink the actor's gradient until Adam ignores it.
+        Tuning(500, 512, _A2C | {"ent_coef": 0.05, "max_grad_norm": 10_000}, price_step=0.05, warm_up=0.0),
         Tuning(150, 1024, _A2C | {"gae_lambda": 0.8, "ent_coef": 0.01}),
         Tuning(400, 256, _A2C | {"learning_rate": 1e-2}),
     ),
