@@ -19,7 +19,7 @@ import incentive_env as ie
 from incentive_agents.rl import load_model
 from incentive_agents.rl.settings import ALGORITHMS, RECIPES
 
-WORLDS = 10_000
+WORLDS, WORLDS_ON_TRIO = 10_000, 40_000
 EARLIER = [recipe for recipe in RECIPES if recipe != "priced"]
 # How many training seeds each (scenario, algorithm, recipe) gets.
 ROWS = {
@@ -40,7 +40,7 @@ def name_of(row, seed):
 
 
 def score(policy, scenario):
-    report = ie.evaluate(policy, scenario, worlds=WORLDS, workers=1)
+    report = ie.evaluate(policy, scenario, worlds=WORLDS_ON_TRIO if scenario == "trio" else WORLDS, workers=1)
     return {
         "regret": report.regret.mean,
         "high": report.regret.high,

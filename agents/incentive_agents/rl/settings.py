@@ -70,7 +70,9 @@ ALGORITHMS = {
         "stable_baselines3.DQN",
         {"net_arch": [32, 32]},
         # Agents refuse its random actions, and their margins then stay spoilt for episodes, so these end early.
-        Tuning(200, 512, _DQN | {"exploration_fraction": 0.02, "exploration_final_eps": 0.0}, price_step=0.1),
+        Tuning(
+            200, 512, _DQN | {"exploration_fraction": 0.02, "exploration_final_eps": 0.0}, price_step=0.1, warm_up=0.0
+        ),
         Tuning(120, 1024, _DQN | {"batch_size": 1024}),
         Tuning(200, 512, _DQN),
     ),
