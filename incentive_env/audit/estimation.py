@@ -85,11 +85,17 @@ def full_trust(arms: int) -> Trust:
 
 
 @lean_kernel
-def become_wary(estimator: Estimator, trust: Trust, played: int) -> None:
-    """Go on trusting only the arms that agents would follow on the priors alone."""
+def needs_no_evidence(estimator: Estimator, played: int, arm: int) -> bool:
+    """Whether agents would follow `arm` on the priors alone."""
     best = estimator.prior_values[estimator.favourite] - estimator.tie_tolerance
+    return bool(estimator.prior_values[arm] + estimator.tolerance[played, arm] >= best)
+
+
+@lean_kernel
+def become_wary(estimator: Estimator, trust: Trust, played: int) -> None:
+    """Go on trusting only the arms that need no evidence."""
     for arm in range(trust.trusted.size):
-        trust.trusted[arm] = estimator.prior_values[arm] + estimator.tolerance[played, arm] >= best
+        trust.trusted[arm] = needs_no_evidence(estimator, played, arm)
 
 
 @lean_kernel

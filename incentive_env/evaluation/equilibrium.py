@@ -14,6 +14,7 @@ from incentive_env.audit.estimation import (
     estimate_response,
     full_trust,
     make_estimator,
+    needs_no_evidence,
     response_table,
 )
 from incentive_env.audit.tally import COUNT, SUM
@@ -69,12 +70,10 @@ class EstimatingAgents:
                 become_wary(estimator, trust, played)
             told = tally[SUM, :, COUNT]
             estimate_response(estimator, trust, played, tally, told.sum(), self._no_last_episode, response)
-            for arm in np.flatnonzero(self._known[place, played] != UNDECIDED):
+            for arm in np.flatnonzero(self._known[place, played] != UNDECIDED).tolist():
                 response[arm] = self._known[place, played, arm]
                 if told[arm]:
-                    # An arm that the priors alone would justify needs no evidence to be followed again.
-                    behind = estimator.prior_values.max() - estimator.prior_values[arm] - estimator.tie_tolerance
-                    trust.trusted[arm] = response[arm] == arm or behind <= estimator.tolerance[played, arm]
+                    trust.trusted[arm] = response[arm] == arm or needs_no_evidence(estimator, played, arm)
         return responses, self._simulator.payments[played]
 
     def table(self, place: int, tallies: Floats, played: int = 0) -> Ints:

@@ -104,7 +104,7 @@ class ExactPass:
             least_margin=margins + payments,
             payments=payments,
             subsidy=float(told @ needed),
-            compensation=float(weights @ shortfalls(history.mean, probabilities, tie)),
+            compensation=float((weights @ shortfalls(history.mean, probabilities, tie)).sum()),
         )
 
     def _respond(self, probabilities: Floats, told: Floats, gain: Floats) -> tuple[Ints, Floats, Floats, Floats]:

@@ -21,7 +21,7 @@ class ExactStart:
         instance = trial.instance
         is_fit = wanted and exact.applies(trial.policy, instance) and not trial.pays_as_needed
         self.equilibrium = ExactPass(trial) if is_fit else None
-        self._shape, self._stuck = (len(trial.agents), instance.horizon, instance.num_arms), not is_fit
+        self._shape, self._stuck = (len(trial.agents), instance.horizon, instance.num_arms), False
         # The cost of one sampled pass, in the exact engine's units.
         self._one_pass = worlds * instance.horizon * instance.num_arms / _WORLDS_PER_STATE
         self._play(max(self._one_pass / 32, 3000))

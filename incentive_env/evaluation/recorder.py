@@ -12,6 +12,7 @@ from incentive_env.evaluation.rollout import Rollout
 from incentive_env.evaluation.trial import Trial
 from incentive_env.policy.answers import as_probabilities
 from incentive_env.policy.interface import ask
+from incentive_env.population.gains import shortfalls
 from incentive_env.population.reactions import Reactions, react
 from incentive_env.support.arrays import Floats, Ints
 from incentive_env.support.kernels import lean_kernel
@@ -60,12 +61,9 @@ class Recorder:
                 evidence.window_squares[row, place] += close_window(window)
 
     def _add_audit_terms(self, evidence: Evidence, row: int, view: int, values: Floats, told: NDArray[Any]) -> None:
-        by_arm, by_world, tie = (
-            evidence.shortfalls[row, view],
-            self._shortfalls[view],
-            self._trial.instance.tie_tolerance,
-        )
-        (_add_shortfalls if told.ndim == 1 else _add_expected_shortfalls)(values, told, tie, by_arm, by_world)
+        add_shortfalls = _add_shortfalls if told.ndim == 1 else _add_expected_shortfalls
+        tie_tolerance = self._trial.instance.tie_tolerance
+        add_shortfalls(values, told, tie_tolerance, evidence.shortfalls[row, view], self._shortfalls[view])
         add = add_to_window if told.ndim == 1 else add_probabilities_to_window
         for place, audit in (self._audits or {}).items():
             if self._views.of[place] == view:
@@ -118,7 +116,6 @@ def _add_expected_shortfalls(
     values: Floats, probabilities: Floats, tie_tolerance: float, by_arm: Floats, by_world: Floats
 ) -> None:
     """The same, where each world's recommendation is a row of `probabilities` [N, K]."""
-    losses = values.max(axis=1, keepdims=True) - values
-    losses *= (losses > tie_tolerance) * probabilities
+    losses = shortfalls(values, probabilities, tie_tolerance)
     by_arm += np.einsum("nk->k", losses)
     by_world += np.einsum("nk->n", losses)

@@ -9,7 +9,6 @@ from incentive_env.evaluation.branching import Branches, branch_batch, branch_on
 from incentive_env.model.instance import Instance
 from incentive_env.policy.history import History
 from incentive_env.policy.interface import Policy, coin_rows
-from incentive_env.population.gains import sum_gains
 from incentive_env.population.reactions import Reactions, react
 from incentive_env.support.arrays import Floats, Ints, Keys, read_only
 from incentive_env.support.errors import PolicyError
@@ -32,10 +31,6 @@ class States:
         pulls, totals = np.zeros(shape, np.int64), np.zeros(shape)
         self.history = History.of_counts(instance, 0, pulls, totals, policy.start(1))
         self._begin_round(Branches(zero, np.ones(1), pulls, totals, (nothing, nothing, np.zeros(1)), zero))
-
-    def gains(self, probabilities: Floats) -> tuple[Floats, Floats]:
-        """For recommendations with `probabilities` [S, K]: P(A = a) [K], and the gains in posterior means [K, K]."""
-        return sum_gains(self.weights, probabilities, self.history.mean)
 
     def cost_of_advancing(self, probabilities: Floats) -> float:
         """A guess in states x arms, from the ways in which a round with these `probabilities` [S, K] can end."""

@@ -32,8 +32,8 @@ def _add_gains(weights: Floats, probabilities: Floats, values: Floats, chance: F
 
 
 def shortfalls(values: Floats, probabilities: Floats, tie_tolerance: float) -> Floats:
-    """[S]: E[max_b v_b - v_A] in each state, what an agent who saw it would lose by obeying. Ties lose nothing."""
-    losses = np.zeros(len(values))
+    """[S, K]: P(A = a) (max_b v_b - v_a), what an agent who saw the state would lose by obeying. Ties lose nothing."""
+    losses = np.empty(values.shape)
     _fill_shortfalls(read_only(values), read_only(probabilities), tie_tolerance, losses)
     return losses
 
@@ -46,4 +46,4 @@ def _fill_shortfalls(values: Floats, probabilities: Floats, tie_tolerance: float
             best = max(best, values[state, arm])
         for arm in range(values.shape[1]):
             loss = best - values[state, arm]
-            losses[state] += probabilities[state, arm] * loss * (loss > tie_tolerance)
+            losses[state, arm] = probabilities[state, arm] * loss * (loss > tie_tolerance)

@@ -35,8 +35,7 @@ class ExactStates:
 
     def cost_of_advancing(self, probabilities: Floats) -> float:
         """About how many states x arms it would take to reach the next round."""
-        branches = np.count_nonzero(probabilities) * probabilities.shape[1]
-        return max(self._states.cost_of_advancing(probabilities), float(branches))
+        return self._states.cost_of_advancing(probabilities)
 
     def end_round(self, probabilities: Floats, responses: Ints) -> None:
         self._states.advance(probabilities, responses)
