@@ -1,9 +1,9 @@
-"""The tables and learning curves of docs/rl.md. It takes about half an hour of one core.
+"""The tables and learning curves of docs/rl.md. It takes about an hour and a half of one core.
 
     python benchmarks/rl_table.py FOLDER [PATTERN ...]
 
 Models and scores are kept in FOLDER, so it can be stopped, or shared between processes by patterns such as "*-seed0".
-The pattern "stress" makes the stress table.
+The patterns "stress" and "comparisons" make the other tables.
 """
 
 import argparse
@@ -16,21 +16,28 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import incentive_env as ie
+from incentive_agents import Shield
 from incentive_agents.rl import load_model
 from incentive_agents.rl.settings import ALGORITHMS, RECIPES
 
 WORLDS, WORLDS_ON_TRIO = 10_000, 40_000
-EARLIER = [recipe for recipe in RECIPES if recipe != "priced"]
+NEWCOMER = ie.load_scenario("newcomer")
+MIXED = ["bayesian(share=0.5)", "bayesian(share=0.4,beliefs=[beta(7,4),beta(1,1)])", "trusting(share=0.1)"]
+VARIANTS = {"mixed-agents": NEWCOMER.replace(population=MIXED), "batches-of-10": NEWCOMER.replace(batch=10)}
+OTHERS = {"ladder": 3, "gaussian": 3, "regimes": 3, "courses": 1, "mixed-agents": 3, "batches-of-10": 3}
+UNPRICED = [recipe for recipe in RECIPES if recipe != "priced"]
 # How many training seeds each (scenario, algorithm, recipe) gets.
 ROWS = {
-    ("newcomer", "ppo", "priced"): 5,
-    ("trio", "ppo", "priced"): 5,
-    **{(scenario, "ppo", "priced"): 1 for scenario in ("ladder", "gaussian", "regimes", "courses")},
-    **{("newcomer", algorithm, "priced"): 3 for algorithm in ALGORITHMS if algorithm != "ppo"},
+    ("newcomer", "ppo", "priced"): 10,
+    ("trio", "ppo", "priced"): 10,
+    **{(scenario, "ppo", "priced"): seeds for scenario, seeds in OTHERS.items()},
+    **{("newcomer", algorithm, "priced"): 5 for algorithm in ALGORITHMS if algorithm != "ppo"},
     **{
-        ("newcomer", algorithm, recipe): 1 if recipe == "plain" else 3 for recipe in EARLIER for algorithm in ALGORITHMS
+        ("newcomer", algorithm, recipe): 1 if recipe == "plain" and algorithm != "dqn" else 3
+        for recipe in UNPRICED
+        for algorithm in ALGORITHMS
     },
-    **{("trio", "ppo", recipe): 1 for recipe in EARLIER},
+    **{("trio", "ppo", recipe): 1 for recipe in UNPRICED},
 }
 FIGURE = Path(__file__).parent.parent / "docs" / "figures" / "rl_curves.png"
 
@@ -40,7 +47,8 @@ def name_of(row, seed):
 
 
 def score(policy, scenario):
-    report = ie.evaluate(policy, scenario, worlds=WORLDS_ON_TRIO if scenario == "trio" else WORLDS, workers=1)
+    worlds = WORLDS_ON_TRIO if scenario == "trio" else WORLDS
+    report = ie.evaluate(policy, VARIANTS.get(scenario, scenario), worlds=worlds, workers=1)
     return {
         "regret": report.regret.mean,
         "high": report.regret.high,
@@ -52,11 +60,14 @@ def score(policy, scenario):
 def measure(scenario, algorithm, recipe, seed, file):
     learner = ie.make_policy(f"{algorithm}({recipe}, seed={seed}, weights=final, checkpoint={str(file)!r})")
     began = time.process_time()
-    learner.fit(scenario)
+    learner.fit(VARIANTS.get(scenario, scenario))
     seconds, final = time.process_time() - began, score(learner, scenario)
     ends_best = min(learner.curve, key=lambda point: point["regret_high"]) == learner.curve[-1]
     best = final if ends_best else score(load_model(file, weights="best"), scenario)
-    return {"cpu_seconds": seconds, "curve": learner.curve, "final": final, "best": best}
+    result = {"cpu_seconds": seconds, "curve": learner.curve, "final": final, "best": best}
+    if recipe == "shielded":
+        result["no_margin"] = score(Shield(load_model(file, weights="best").policy, seed, margin=0), scenario)
+    return result
 
 
 def spread(regrets):
@@ -70,6 +81,24 @@ def table_row(row, runs):
     seconds = np.median([run["cpu_seconds"] for run in runs])
     cells = [*(f"`{name}`" for name in row), str(len(runs)), next(regrets), f"{obedience:.2%}", next(regrets)]
     return f"| {' | '.join(cells)} | {seconds:.0f} |"
+
+
+def print_comparisons(results):
+    """Other policies on the same instances, and the shielded recipe's best checkpoints in a shield with no margin."""
+    names = ["newcomer", "trio", *OTHERS]
+    print(f"| Regret of | {' | '.join(f'`{name}`' for name in names)} |\n" + "|---" * (len(names) + 1) + "|")
+    for policy in ("greedy", "bic-thompson"):
+        print(f"| `{policy}` | {' | '.join(regret_if_it_applies(policy, name) for name in names)} |")
+    for row, runs in results.items():
+        if row[2] == "shielded":
+            print(*row, "with margin=0:", spread([run["no_margin"]["regret"] for run in runs]))
+
+
+def regret_if_it_applies(policy, scenario):
+    try:
+        return f"{score(policy, scenario)['regret']:.2f}"
+    except ie.InputError:
+        return "Refused"
 
 
 def print_stress(folder):
@@ -128,6 +157,8 @@ def main():
     print("|---" * 8 + "|", *(table_row(row, found) for row, found in results.items()), sep="\n")
     if any(fnmatch("stress", pattern) for pattern in args.patterns):
         print_stress(args.folder)
+    if any(fnmatch("comparisons", pattern) for pattern in args.patterns):
+        print_comparisons(results)
     if results.keys() == ROWS.keys():
         draw_curves(results)
 

@@ -11,7 +11,7 @@ from .comparison.sweeps import compare as compare
 from .comparison.sweeps import stress as stress
 from .comparison.sweeps import sweep as sweep
 from .envs.predictor import as_predictor as as_predictor
-from .envs.priced import slope as slope
+from .envs.priced.slope import slope as slope
 from .envs.sb3_factory import make_sb3_env as make_sb3_env
 from .evaluation.harness import evaluate as evaluate
 from .fitting.fit import fit_priors as fit_priors

@@ -1,6 +1,7 @@
 """The environment's agents: how each type of the population responds to the recommendations of a round."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from incentive_env.envs.announcement import Announcement
 from incentive_env.envs.compiled import Compiled
 from incentive_env.model.instance import Instance
 from incentive_env.policy.answers import as_probabilities
+from incentive_env.population.perspective import Perspective
 from incentive_env.population.reactions import react
 from incentive_env.simulation.worlds import Seen
 from incentive_env.support.arrays import Floats, Ints
@@ -42,17 +44,18 @@ class Agents(ABC):
     def begin_episode(self, wipe: bool) -> None:
         """With `wipe`, forget all earlier episodes."""
 
-    def respond(self, played: int, seen: Seen, actions: Ints) -> Floats:
-        """The chance that an agent pulls each arm, [N, K], on being told `actions` [N]."""
-        instance, payments = self.instance, 0.0 if self.payments is None else self.payments[played]
-        responses, counts = self._responses(played, seen, actions), (seen.pulls, seen.totals, seen.mean)
-        reactions = react(instance.perspectives, responses, counts, instance.tie_tolerance, payments)
-        chances = reactions.pull_chances(as_probabilities(actions, instance.num_arms))
-        return np.add(chances[:, 0], chances[:, 1])
-
     @abstractmethod
-    def _responses(self, played: int, seen: Seen, actions: Ints) -> Ints:
-        """[M, K]: what each of the M types pulls on each recommendation, if it is Bayesian. It also sets `decision`."""
+    def respond(self, played: int, seen: Seen, actions: Ints) -> Floats:
+        """The chance that an agent pulls each arm, [N, K], on being told `actions` [N]. It also sets `decision`."""
+
+    def _pull_chances(
+        self, types: Sequence[Perspective], responses: Ints, seen: Seen, actions: Ints, payments: Floats | float = 0.0
+    ) -> Floats:
+        """[N, K]: the chance that an agent is of these `types` and pulls each arm. `react` describes `responses`."""
+        counts = seen.pulls, seen.totals, seen.mean
+        reactions = react(types, responses, counts, self.instance.tie_tolerance, payments)
+        chances = reactions.pull_chances(as_probabilities(actions, self.instance.num_arms))
+        return np.add(chances[:, 0], chances[:, 1])
 
 
 class RecordAgents(Agents):
@@ -109,7 +112,7 @@ class RecordAgents(Agents):
     def handle(self) -> Any:
         return self._compiled[0].handle if self._compiled else None
 
-    def _responses(self, played: int, seen: Seen, actions: Ints) -> Ints:
+    def respond(self, played: int, seen: Seen, actions: Ints) -> Floats:
         responses = np.zeros((len(self.instance.perspectives), self.instance.num_arms), np.int64)
         self.decision.margin[:] = np.inf if self._types else 0.0
         for (place, agent), compiled in zip(self._types.items(), self._compiled, strict=True):
@@ -119,4 +122,5 @@ class RecordAgents(Agents):
             responses[place], margin, evidence = compiled.state.record.decision
             least = margin < self.decision.margin
             self.decision.margin[least], self.decision.evidence[least] = margin[least], evidence[least]
-        return responses
+        payments = 0.0 if self.payments is None else self.payments[played]
+        return self._pull_chances(self.instance.perspectives, responses, seen, actions, payments)

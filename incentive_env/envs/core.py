@@ -14,7 +14,7 @@ from incentive_env.envs import kernels
 from incentive_env.envs.agents import Agents, RecordAgents
 from incentive_env.envs.announcement import announce as make_announcement
 from incentive_env.envs.compiled import Compiled
-from incentive_env.envs.priced import PricedAgents
+from incentive_env.envs.priced.agents import PricedAgents
 from incentive_env.model.instance import Instance
 from incentive_env.model.scenarios import Scenario, choose_instance
 from incentive_env.policy.history import History
@@ -149,14 +149,17 @@ class Core:
             for _ in range(rounds - 1):
                 self._play(arms, observations)
                 rewards += seen.reward
-            return observations, rewards
-        # No policy can move the average of E[max mu | history], so subtracting it only takes away noise.
-        rewards = -rounds * self.instance.beliefs.best_arm(seen.pulls, seen.totals)[1]
-        for _ in range(rounds):
-            rewards += seen.mean[np.arange(self.size), arms]
-            self._play(arms, observations)
-            if self.priced:
-                rewards += self.priced.bonus
+        else:
+            # No policy can move the average of E[max mu | history], so subtracting it only takes away noise.
+            rewards = -rounds * self.instance.beliefs.best_arm(seen.pulls, seen.totals)[1]
+            recommended = np.arange(self.size) * self.num_arms + arms
+            for _ in range(rounds):
+                rewards += seen.mean.take(recommended)
+                self._play(arms, observations)
+                if self.priced:
+                    rewards += self.priced.bonus
+        if not self.fused:
+            self._observe(observations)
         return observations, rewards
 
     def _checked(self, actions: Any) -> Ints:
@@ -172,7 +175,7 @@ class Core:
         return arms
 
     def _play(self, arms: Ints, observations: Singles) -> None:
-        """Play one round, and write the `observations` after it."""
+        """Play one round. If it is `fused`, that also writes the `observations` after it."""
         if self.fused:
             kernels.step(self.compiled.handle, self.agents.handle, self.played, arms, observations.ravel())
             self.played += 1
@@ -184,7 +187,6 @@ class Core:
         kernels.pull_batch(self.compiled.handle, arms, counts, self._refusals)
         refresh_means(worlds, self.instance.beliefs)
         self.played += 1
-        self._observe(observations)
 
     def _observe(self, observations: Singles) -> None:
         beliefs, seen = self.instance.beliefs, self.worlds.seen

@@ -19,6 +19,19 @@ def test_it_keeps_the_best_model_and_not_the_last(make_model, score, small):
     assert score("best.zip") == score(callback.best) != score(model)
 
 
+def test_a_lucky_quick_score_does_not_make_a_model_the_best(make_model, monkeypatch, small):
+    def lucky(policy, instance, worlds, seed, workers):
+        return ie.evaluate("optimal", instance)
+
+    monkeypatch.setattr("incentive_agents.rl.callback.quick_score", lucky)
+    model, callback = make_model(learning_rate=0.0), HarnessCallback(worlds=4000)
+    model.policy.action_net.weight.data[:] = 0
+    model.policy.action_net.bias.data[:] = torch.tensor([0.0, 50.0])
+    model.learn(32, callback)
+    assert callback.best_score.obedience == 0
+    assert callback.best_score.regret == pytest.approx(ie.evaluate(model, small).regret.mean, rel=0.1)
+
+
 def test_its_scores_are_the_harnesss(make_model, small):
     model, callback = make_model(), HarnessCallback(every=64, method="exact")
     model.learn(160, callback)

@@ -95,7 +95,7 @@ def test_an_unfitted_learner_trains_for_each_instance_and_fit_moves_a_fitted_one
 def test_a_file_holds_both_the_final_and_the_best_weights(small, score, monkeypatch, recipe, played):
     # Every score is then worse than the one before it, so the first weights are the best.
     regrets = (ie.Interval(regret, regret, regret) for regret in range(100))
-    monkeypatch.setattr(training._Run, "_measure", lambda _: (regret := next(regrets), regret, 1.0))
+    monkeypatch.setattr(training._Run, "_measure", lambda *_: (regret := next(regrets), regret, 1.0))
     monkeypatch.setattr(training, "_MOST_WORLDS", 16)
     learner = ppo(recipe, steps=512, checkpoint="run.zip").fit(small)
     scores = {weights: score(load_model("run.zip", weights=weights)) for weights in ("final", "best")}
@@ -113,6 +113,15 @@ def test_resuming_keeps_the_prices(small):
     ppo(steps=1025, checkpoint="run.zip").fit(small)
     assert before.max() > 2
     assert prices() == pytest.approx(before, abs=0.5 + 1e-9)
+
+
+def test_resuming_keeps_the_surcharge(small, monkeypatch):
+    ppo(steps=1024, checkpoint="run.zip").fit(small)
+    episodes = []
+    monkeypatch.setattr("incentive_env.envs.priced.agents.surcharge_after", lambda played: episodes.append(played) or 0.0)
+    ppo(steps=1025, checkpoint="run.zip").fit(small)
+    # The run had 16 worlds of 8 rounds.
+    assert set(episodes) == {1024 // (16 * 8)}
 
 
 def test_the_cache_is_keyed_by_instance_and_settings(small, score, no_training):

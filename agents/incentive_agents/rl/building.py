@@ -52,11 +52,12 @@ def build_model(settings: Settings, instance: Instance, seed: int) -> Any:
     for option in settings.options:
         one_of("option", option, [name for name in inspect.signature(algorithm).parameters if name not in _NOT_OPTIONS])
     worlds, steps = settings.shape(instance.horizon)
-    # A buffer, its shuffled copy, the features and their gradients.
-    require_memory(32 * worlds * steps * (3 * instance.num_arms + 1), f"training on {instance.num_arms:,} arms")
+    # A buffer, its shuffled copy, the features and their gradients. DQN's buffer may hold less than a rollout.
+    stored = min(worlds * steps, settings.tuning.options.get("buffer_size", math.inf))
+    require_memory(32 * stored * (3 * instance.num_arms + 1), f"training on {instance.num_arms:,} arms")
     env = IncentivizedBanditVecEnv(worlds, scenario=instance, hold=HOLD, **RECIPES[settings.recipe])
     if env.core.priced:
-        env.core.priced.price_step = settings.tuning.price_step
+        env.core.priced.price_step, env.core.priced.target = settings.tuning.price_step, settings.tuning.target
     arguments = _tuned_arguments(settings, instance.horizon) | dict(settings.options)
     arguments["learning_rate"] = Decay(positive_number("learning_rate", arguments["learning_rate"]))
     network = {

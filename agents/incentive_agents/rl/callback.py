@@ -35,8 +35,8 @@ class HarnessCallback(BaseCallback):
     """Scores a model through the harness as it trains, and keeps the best.
 
     It always uses the same worlds, which are not those of `evaluate` under any small seed. The best model is the one
-    with the lowest `regret_high`, so that one which was obeyed by luck does not win. Sampled scores leave out the
-    harness's extra care for close calls: publish those of `evaluate`.
+    with the lowest `regret_high`, so that one which was obeyed by luck does not win. A sampled score first leaves out
+    the harness's extra care for close calls, and is made again with it if the model might be the best.
 
     Args:
         scenario: An `Instance`, a scenario's name or its file. The default is the training env's.
@@ -69,6 +69,7 @@ class HarnessCallback(BaseCallback):
         self._worlds, self._method = whole_number("worlds", worlds, 2), one_of("method", method, METHODS)
         self._seed = int(generator(whole_number("seed", seed, 0), "validation").integers(2**62))
         self._deterministic, self._normalize, self._obedient = deterministic, normalize, obedient
+        self._screens = method == "sampled" and not obedient
         self._save_to = None if save_to is None else require_zip(save_to)
         #: The learning curve.
         self.scores: list[Score] = []
@@ -119,9 +120,11 @@ class HarnessCallback(BaseCallback):
 
     def score(self) -> Score:
         """Score the model now, log that under `harness/`, and keep the model if it is the best."""
-        regret, if_obeyed, obedience = self._measure()
-        score = Score(self.model.num_timesteps, self.seconds, regret.mean, regret.high, if_obeyed.mean, obedience)
-        if not self.scores or score.regret_high < self.best_score.regret_high:
+        to_beat = self.best_score.regret_high if self.scores else np.inf
+        score = self._score(quick=self._screens)
+        if self._screens and score.regret < to_beat:
+            score = self._score(quick=False)
+        if score.regret_high < to_beat:
             self.best_archive = self._policy.archive()
             if self._save_to is not None:
                 write_archive(self.best_archive, self._save_to)
@@ -131,16 +134,21 @@ class HarnessCallback(BaseCallback):
         self.logger.dump(score.steps)
         return score
 
-    def _measure(self) -> tuple[Interval, Interval, float]:
+    def _score(self, quick: bool) -> Score:
+        regret, if_obeyed, obedience = self._measure(quick)
+        return Score(self.model.num_timesteps, self.seconds, regret.mean, regret.high, if_obeyed.mean, obedience)
+
+    def _measure(self, quick: bool) -> tuple[Interval, Interval, float]:
         """The regret, the regret if obeyed, and the obedience."""
         assert self._instance is not None
+        policy, instance, worlds, seed = self._policy, self._instance, self._worlds, self._seed
         if self._obedient:
-            regret = _regret_if_obeyed(self._policy, self._instance, self._worlds, self._seed)
+            regret = _regret_if_obeyed(policy, instance, worlds, seed)
             return regret, regret, 1.0
-        if self._method == "sampled":
-            report = quick_score(self._policy, self._instance, self._worlds, self._seed, workers=1)
+        if quick:
+            report = quick_score(policy, instance, worlds, seed, workers=1)
         else:
-            report = evaluate(self._policy, self._instance, worlds=self._worlds, seed=self._seed, method=self._method)
+            report = evaluate(policy, instance, worlds=worlds, seed=seed, method=self._method, workers=1)
         return report.regret, report.regret_if_obeyed, report.obedience
 
 

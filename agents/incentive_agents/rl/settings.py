@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from incentive_env.envs.core import steps_in_episode
-from incentive_env.envs.priced import PRICE_STEP
+from incentive_env.envs.priced.prices import PRICE_STEP
+from incentive_env.envs.priced.slope import TARGET
 
 #: The env's options for each recipe. With no memory, agents judge the present policy, and not those of earlier updates.
 RECIPES: dict[str, dict[str, Any]] = {
@@ -30,6 +31,7 @@ class Tuning(NamedTuple):
     worlds: int
     options: dict[str, Any]
     price_step: float = PRICE_STEP
+    target: float = TARGET
     # The share of a priced run in which agents obey. A learner that is refused from the start can give up on a late arm
     # before it has ever seen what that arm is worth.
     warm_up: float = 0.15
@@ -39,7 +41,7 @@ class Algorithm(NamedTuple):
     path: str
     network: dict[str, Any]
     priced: Tuning
-    # Agents judge a policy by its worlds, so with few of them they are noisy, and teach it the wrong limits.
+    # Agents obey until they have proof. With few worlds they let small violations pass, and teach the wrong limits.
     with_agents: Tuning
     obedient: Tuning
 
@@ -47,6 +49,8 @@ class Algorithm(NamedTuple):
 _PPO = {"learning_rate": 4e-3, "n_epochs": 1, "batch_size": 2048, "gae_lambda": 0.65}
 _A2C = {"learning_rate": 6e-3, "normalize_advantage": True, "use_rms_prop": False, "gae_lambda": 0.5}
 _DQN = {"learning_rate": 4e-3, "batch_size": 512, "buffer_size": 100_000, "train_freq": 1, "exploration_fraction": 0.3}
+_BRIEFLY_RANDOM = {"exploration_fraction": 0.02, "exploration_final_eps": 0.0}
+_MANY_WORLDS = {"batch_size": 1024, "buffer_size": 500_000, "gradient_steps": 4, "exploration_fraction": 0.15}
 _LSTM = {"learning_rate": 1e-2, "n_epochs": 1, "batch_size": 3072, "gae_lambda": 0.5}
 
 ALGORITHMS = {
@@ -54,8 +58,8 @@ ALGORITHMS = {
         "stable_baselines3.PPO",
         {"net_arch": [32, 32]},
         Tuning(160, 1024, _PPO),
-        Tuning(80, 4096, _PPO | {"batch_size": 4096}),
-        Tuning(100, 1024, _PPO),
+        Tuning(50, 8192, _PPO | {"batch_size": 4096}),
+        Tuning(300, 1024, _PPO),
     ),
     "a2c": Algorithm(
         "stable_baselines3.A2C",
@@ -64,24 +68,23 @@ ALGORITHMS = {
         # Clipping would let the critic's large errors shrink the actor's gradient until Adam ignores it.
         Tuning(500, 512, _A2C | {"ent_coef": 0.05, "max_grad_norm": 10_000}, price_step=0.05, warm_up=0.0),
         Tuning(150, 1024, _A2C | {"gae_lambda": 0.8, "ent_coef": 0.01}),
-        Tuning(400, 256, _A2C | {"learning_rate": 1e-2}),
+        Tuning(1000, 256, _A2C | {"learning_rate": 1e-2}),
     ),
     "dqn": Algorithm(
         "stable_baselines3.DQN",
         {"net_arch": [32, 32]},
-        # Agents refuse its random actions, and their margins then stay spoilt for episodes, so these end early.
-        Tuning(
-            200, 512, _DQN | {"exploration_fraction": 0.02, "exploration_final_eps": 0.0}, price_step=0.1, warm_up=0.0
-        ),
-        Tuning(120, 1024, _DQN | {"batch_size": 1024}),
-        Tuning(200, 512, _DQN),
+        # Random actions spoil the margins, so they end early. From then on it has one action for each state, and its
+        # margins move in jumps, which need twice the room.
+        Tuning(200, 512, _DQN | _BRIEFLY_RANDOM, price_step=0.1, target=2 * TARGET, warm_up=0.0),
+        Tuning(36, 16_384, _DQN | _MANY_WORLDS),
+        Tuning(400, 512, _DQN),
     ),
     "recurrent-ppo": Algorithm(
         "sb3_contrib.RecurrentPPO",
         {"net_arch": [32], "lstm_hidden_size": 16, "enable_critic_lstm": False},
         Tuning(120, 512, _LSTM),
         Tuning(50, 1024, _LSTM | {"batch_size": 6144}),
-        Tuning(100, 512, _LSTM),
+        Tuning(200, 512, _LSTM),
     ),
 }
 

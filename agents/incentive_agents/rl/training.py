@@ -17,7 +17,7 @@ from incentive_agents.rl.models.archive import FINAL, PRICES, Archive, model_byt
 from incentive_agents.rl.models.running import borrowed_generators, one_thread
 from incentive_agents.rl.settings import HOLD, Settings
 from incentive_env.envs.core import steps_in_episode
-from incentive_env.envs.priced import PricedAgents
+from incentive_env.envs.priced.agents import PricedAgents
 from incentive_env.envs.sb3_factory import require_rl
 from incentive_env.model.instance import Instance
 from incentive_env.support.progress import Task
@@ -36,8 +36,9 @@ class _Run(HarnessCallback):
         # Agents need many worlds to judge a policy, where an average regret needs few.
         fewest = _FEWEST_WORLDS if settings.obedient else 4 * _FEWEST_WORLDS
         worlds = min(max(_SCORED_STEPS // instance.horizon, fewest), _MOST_WORLDS)
-        # A recipe whose obedience comes and goes needs many scores, to catch its best weights.
-        most_scores = 6 if settings.recipe in ("priced", "shielded") else 20
+        # A recipe whose obedience comes and goes needs many scores to catch its best weights, if they are cheap.
+        steady = settings.recipe in ("priced", "shielded")
+        most_scores = 6 if steady else min(max(60 * _SCORED_STEPS // (worlds * instance.horizon), 20), 60)
         super().__init__(
             instance,
             every=max(settings.steps // most_scores, worlds * steps_in_episode(instance.horizon, HOLD) // 2),
@@ -47,6 +48,8 @@ class _Run(HarnessCallback):
             normalize=False,
             obedient=settings.obedient,
         )
+        # Where nearly every score leads, a quick one beforehand would only add to the cost.
+        self._screens &= not steady
         self._settings, self._limit, self._keep, self._task, self._resumed = settings, seconds, keep, task, False
         self._saved_prices: bytes | None = None
 
@@ -65,6 +68,8 @@ class _Run(HarnessCallback):
         # Only now, since the first reset has a seed, and so wipes them.
         if self._priced and self._saved_prices:
             self._priced.prices[:] = np.load(io.BytesIO(self._saved_prices))
+            episode = self.model.n_envs * steps_in_episode(self._priced.instance.horizon, HOLD)
+            self._priced.episodes = self.model.num_timesteps // episode
 
     def _on_rollout_start(self) -> None:
         super()._on_rollout_start()
