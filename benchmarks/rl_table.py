@@ -24,7 +24,7 @@ WORLDS, WORLDS_ON_TRIO = 10_000, 40_000
 NEWCOMER = ie.load_scenario("newcomer")
 MIXED = ["bayesian(share=0.5)", "bayesian(share=0.4,beliefs=[beta(7,4),beta(1,1)])", "trusting(share=0.1)"]
 VARIANTS = {"mixed-agents": NEWCOMER.replace(population=MIXED), "batches-of-10": NEWCOMER.replace(batch=10)}
-OTHERS = {"ladder": 3, "gaussian": 3, "regimes": 3, "courses": 1, "mixed-agents": 3, "batches-of-10": 3}
+OTHERS = {"ladder": 3, "gaussian": 3, "regimes": 3, "courses": 3, "mixed-agents": 3, "batches-of-10": 3}
 UNPRICED = [recipe for recipe in RECIPES if recipe != "priced"]
 # How many training seeds each (scenario, algorithm, recipe) gets.
 ROWS = {

@@ -19,6 +19,7 @@ from incentive_env.simulation.worlds import (
     pull_arms,
     pull_counts,
     pull_each,
+    pulls_and_totals,
     refresh_means,
     split_agents,
 )
@@ -93,8 +94,8 @@ class Rollout:
 
     def counts(self, rows: slice = slice(None)) -> tuple[Ints, Floats, Floats]:
         """The pulls, totals and posterior means, each [N, K], from arrays that the policy cannot have written to."""
-        cells = self.worlds.cells[rows]
-        return cells[:, :, 1].astype(np.int64), np.ascontiguousarray(cells[:, :, 2]), self.worlds.mean[rows]
+        pulls, totals = pulls_and_totals(self.worlds)
+        return pulls[rows].astype(np.int64), np.ascontiguousarray(totals[rows]), self.worlds.mean[rows]
 
     def end_round(self, told: NDArray[Any], reactions: Reactions | Ints, first_pulls: Floats) -> tuple[float, float]:
         """Let the agents react to the `recommendations`, and pull their arms.

@@ -34,7 +34,7 @@ class Repair(NamedTuple):
         return repaired
 
 
-class Outcome(NamedTuple):
+class Appraisal(NamedTuple):
     """A repaired plan's `value`, which is -inf if it overspends, and its expected outlay."""
 
     value: float
@@ -64,7 +64,7 @@ class Plan:
         result[:, lattice.arms] = chances
         return result
 
-    def make_bic(self, problem: Problem, outlay: Floats | None = None) -> Outcome:
+    def make_bic(self, problem: Problem, outlay: Floats | None = None) -> Appraisal:
         """Play the plan forward, and repair every round whose violations cannot be paid for.
 
         Args:
@@ -92,7 +92,7 @@ class Plan:
             after = np.zeros(lattice.width(played + 1))
             reward += advance(weights, chances, moves, after)
         value = problem.reward_weight * reward + float(after @ problem.prize)
-        return Outcome(value if paid <= problem.budget * (1 + 1e-12) else -math.inf, paid, shortfalls)
+        return Appraisal(value if paid <= problem.budget * (1 + 1e-12) else -math.inf, paid, shortfalls)
 
     def _unrepaired(self, played: int, states: Ints) -> Floats:
         if played < len(self.chances):

@@ -57,7 +57,12 @@ class Truth(Protocol):
 
 def true_means(worlds: Worlds) -> Floats:
     """A view, [N, K]."""
-    return worlds.cells[:, :, 0]
+    return worlds.cells[:, :, _TRUTH]
+
+
+def pulls_and_totals(worlds: Worlds) -> tuple[Floats, Floats]:
+    """Views, each [N, K], of the arrays that a policy cannot have written to."""
+    return worlds.cells[:, :, _PULLS], worlds.cells[:, :, _TOTAL]
 
 
 def bytes_per_world(arms: int) -> int:
@@ -106,7 +111,7 @@ def numbered_worlds(
 def refresh_means(worlds: Worlds, beliefs: Beliefs) -> None:
     """Bring the posterior means up to date after a round. The kernels have already done so for independent arms."""
     if not beliefs.independent:
-        beliefs.write_means(worlds.cells[:, :, 1], worlds.cells[:, :, 2], worlds.mean)
+        beliefs.write_means(*pulls_and_totals(worlds), worlds.mean)
         worlds.seen.mean[:] = worlds.mean
 
 

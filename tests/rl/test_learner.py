@@ -118,7 +118,9 @@ def test_resuming_keeps_the_prices(small):
 def test_resuming_keeps_the_surcharge(small, monkeypatch):
     ppo(steps=1024, checkpoint="run.zip").fit(small)
     episodes = []
-    monkeypatch.setattr("incentive_env.envs.priced.agents.surcharge_after", lambda played: episodes.append(played) or 0.0)
+    monkeypatch.setattr(
+        "incentive_env.envs.priced.agents.surcharge_after", lambda played: episodes.append(played) or 0.0
+    )
     ppo(steps=1025, checkpoint="run.zip").fit(small)
     # The run had 16 worlds of 8 rounds.
     assert set(episodes) == {1024 // (16 * 8)}

@@ -52,9 +52,8 @@ def build_model(settings: Settings, instance: Instance, seed: int) -> Any:
     for option in settings.options:
         one_of("option", option, [name for name in inspect.signature(algorithm).parameters if name not in _NOT_OPTIONS])
     worlds, steps = settings.shape(instance.horizon)
-    # A buffer, its shuffled copy, the features and their gradients. DQN's buffer may hold less than a rollout.
-    stored = min(worlds * steps, settings.tuning.options.get("buffer_size", math.inf))
-    require_memory(32 * stored * (3 * instance.num_arms + 1), f"training on {instance.num_arms:,} arms")
+    # A buffer, its shuffled copy, the features and their gradients.
+    require_memory(32 * worlds * steps * (3 * instance.num_arms + 1), f"training on {instance.num_arms:,} arms")
     env = IncentivizedBanditVecEnv(worlds, scenario=instance, hold=HOLD, **RECIPES[settings.recipe])
     if env.core.priced:
         env.core.priced.price_step, env.core.priced.target = settings.tuning.price_step, settings.tuning.target
@@ -84,6 +83,8 @@ def _tuned_arguments(settings: Settings, horizon: int) -> dict[str, Any]:
     if settings.algorithm != "dqn":
         return arguments | {"n_steps": steps}
     return arguments | {
+        # With less than a whole episode, it would forget the first rounds while it plays the last.
+        "buffer_size": max(arguments["buffer_size"], worlds * steps),
         "learning_starts": worlds * steps,
         "target_update_interval": 10 * worlds,
         # No episode is ever cut short, and looking for that would need the infos.

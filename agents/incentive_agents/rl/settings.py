@@ -50,7 +50,7 @@ _PPO = {"learning_rate": 4e-3, "n_epochs": 1, "batch_size": 2048, "gae_lambda": 
 _A2C = {"learning_rate": 6e-3, "normalize_advantage": True, "use_rms_prop": False, "gae_lambda": 0.5}
 _DQN = {"learning_rate": 4e-3, "batch_size": 512, "buffer_size": 100_000, "train_freq": 1, "exploration_fraction": 0.3}
 _BRIEFLY_RANDOM = {"exploration_fraction": 0.02, "exploration_final_eps": 0.0}
-_MANY_WORLDS = {"batch_size": 1024, "buffer_size": 500_000, "gradient_steps": 4, "exploration_fraction": 0.15}
+_MANY_WORLDS = {"batch_size": 1024, "gradient_steps": 4, "exploration_fraction": 0.15}
 _LSTM = {"learning_rate": 1e-2, "n_epochs": 1, "batch_size": 3072, "gae_lambda": 0.5}
 
 ALGORITHMS = {

@@ -25,6 +25,8 @@ from incentive_env.support.streams import generator
 
 # Worlds x rounds in one score, and the bounds on its worlds.
 _SCORED_STEPS, _FEWEST_WORLDS, _MOST_WORLDS = 400_000, 500, 10_000
+# Scores in a run. A recipe whose obedience comes and goes needs many, to catch its best weights.
+_STEADY_SCORES, _FEWEST_SCORES, _MOST_SCORES = 6, 20, 60
 
 
 class _Run(HarnessCallback):
@@ -36,12 +38,12 @@ class _Run(HarnessCallback):
         # Agents need many worlds to judge a policy, where an average regret needs few.
         fewest = _FEWEST_WORLDS if settings.obedient else 4 * _FEWEST_WORLDS
         worlds = min(max(_SCORED_STEPS // instance.horizon, fewest), _MOST_WORLDS)
-        # A recipe whose obedience comes and goes needs many scores to catch its best weights, if they are cheap.
         steady = settings.recipe in ("priced", "shielded")
-        most_scores = 6 if steady else min(max(60 * _SCORED_STEPS // (worlds * instance.horizon), 20), 60)
+        affordable = _MOST_SCORES * _SCORED_STEPS // (worlds * instance.horizon)
+        scores = _STEADY_SCORES if steady else min(max(affordable, _FEWEST_SCORES), _MOST_SCORES)
         super().__init__(
             instance,
-            every=max(settings.steps // most_scores, worlds * steps_in_episode(instance.horizon, HOLD) // 2),
+            every=max(settings.steps // scores, worlds * steps_in_episode(instance.horizon, HOLD) // 2),
             worlds=worlds,
             seed=settings.seed,
             deterministic=settings.obedient or None,
