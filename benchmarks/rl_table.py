@@ -98,7 +98,7 @@ def regret_if_it_applies(policy, scenario):
     try:
         return f"{score(policy, scenario)['regret']:.2f}"
     except ie.InputError:
-        return "Refused"
+        return "Does not apply"
 
 
 def print_stress(folder):
